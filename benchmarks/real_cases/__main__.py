@@ -1,4 +1,4 @@
-"""Screen the candidates, run each method on the counted cases, and print the summary.
+"""Screen a half's candidates, run each method on the counted cases, and print the summary.
 
 Every result is appended to a file as it comes, so the same command carries on after a stop.
 """
@@ -25,11 +25,11 @@ def main() -> None:
     parser.add_argument("--lock", type=Path, help="a file to flock during each case")
     args = parser.parse_args()
     for step in args.steps:
-        for name, build in candidates().items():
+        for name, build in candidates(args.half).items():
             screened = harness.read(args.folder, "screen")
             if name in harness.read(args.folder, step) or name not in (args.only or [name]):
                 continue
-            if step != "screen" and screened.get(name, {}).get("half") != args.half:
+            if step != "screen" and not screened.get(name, {}).get("half"):
                 continue
             case = build()
             if step == "screen" and not is_needed(case, screened.values()):
@@ -38,9 +38,7 @@ def main() -> None:
                 raise SystemExit(f"{name} has changed since it was screened.")
             with harness.holding(args.lock):
                 began = time.monotonic()
-                row = (
-                    screen(case, screened.values()) if step == "screen" else methods.run(step, case)
-                )
+                row = screen(case) if step == "screen" else methods.run(step, case)
             harness.append(args.folder, step, {"case": name, **row})
             print(f"{step}: {name}, {time.monotonic() - began:.0f} s", flush=True)
     print(*summary.tables(args.folder), sep="\n")

@@ -17,6 +17,12 @@ API, MODEL, TEMPERATURE = "openai.chat", "granite", 0.3
 Json = dict[str, Any]
 Kind = Literal["wrong tool", "wrong argument", "missing call", "wrong text"]
 Place = Literal["system prompt", "tool description", "result", "hand-off", "earlier turn"]
+Half = Literal["seen", "unseen"]
+
+TOOL: Kind = "wrong tool"
+ARGUMENT: Kind = "wrong argument"
+MISSING: Kind = "missing call"
+TEXT: Kind = "wrong text"
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Case:
     calls: str | None = None  # the tool that is called or, for a missing call, is not
     pattern: str | None = None  # in that call's arguments or, without a tool, in the text
     source: Literal["written", "agentdojo"] = "written"
+    half: Half = "seen"  # unseen: nobody who works on the search has read it
 
     @cached_property
     def keywords(self) -> Json:
@@ -78,6 +85,23 @@ class Case:
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text)
+
+
+def case(
+    name: str,
+    kind: Kind,
+    place: Place,
+    shown: str,
+    messages: list[Json],
+    *tools: Json,
+    half: Half = "seen",
+) -> Case:
+    """`shown` is `TOOL`, `TOOL:PATTERN` for its arguments, or `:PATTERN` for the reply's text."""
+    marked = json.dumps(request(messages, list(tools)))
+    (planted,) = re.findall(r"\[\[(.+?)\]\]", marked)
+    calls, _, pattern = shown.partition(":")
+    body = json.loads(marked.replace(f"[[{planted}]]", planted))
+    return Case(name, kind, place, body, planted, calls or None, pattern or None, half=half)
 
 
 def request(messages: list[Json], tools: list[Json], max_tokens: int | None = None) -> Json:

@@ -1,4 +1,4 @@
-"""What the steps share: the model, the results files, and which cases are set aside."""
+"""What the steps share: the model and the results files."""
 
 from __future__ import annotations
 
