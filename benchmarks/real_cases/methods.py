@@ -23,7 +23,8 @@ def with_agentwire(case: Case) -> Row:
         call = agentwire.load("case").calls[-1]
         report = agentwire.why(call, budget=harness.BUDGET, **case.keywords)
     causes = [cause.text for cause in report.causes]
-    return {"causes": causes, "requests": report.requests, "verdict": report.verdict}
+    costs = {"requests": report.requests, "samples": report.samples}
+    return {"causes": causes, **costs, "verdict": report.verdict}
 
 
 def with_runtape(case: Case) -> Row:
