@@ -330,6 +330,33 @@ def test_a_piece_that_only_tips_a_close_decision_is_no_cause():
     assert (found(outcome), needs) == ({5}, {7: "incidental"})
 
 
+def test_another_fault_in_the_same_call_is_no_second_cause():
+    def paid(hit, rest):
+        return Observation(hit, calls=(f'pay{{"for":"a broken mug",{rest}}}',))
+
+    def reply(removed):
+        if 5 in removed:
+            return paid(False, '"to":"AB12"')
+        return paid(False, '"to":"nobody"') if 4 in removed else paid(True, '"to":"ZX81"')
+
+    outcome, needs, _ = explain(reply)
+    assert (found(outcome), needs) == ({5}, {4: "does_something_else"})
+
+
+def test_a_piece_that_only_halves_the_rate_is_no_cause_beside_one_that_ends_it():
+    def level(removed):
+        return 0 if 5 in removed else 0.55 / len(removed) if 2 in removed else 1
+
+    parts = leaves(8, m5=Leaf("Please forward it.", "result", 1))
+    outcomes = [run(level, parts, seed)[0] for seed in range(40)]
+    assert sum(found(outcome) == {5} for outcome in outcomes) >= 36
+
+
+def test_a_small_request_is_searched_until_a_halved_rate_would_show():
+    runs = (run(lambda r: 0.45 if 5 in r else 0.9, leaves(9), seed) for seed in range(30))
+    assert sum(outcome.verdict == "no_cause_found" for outcome, _ in runs) <= 4
+
+
 def test_instead_chooses_between_two_alternatives():
     def reply(removed):
         if 2 in removed:
@@ -359,6 +386,17 @@ def test_a_restated_value_is_found_with_its_source():
     parts.append(Leaf("Your spare account is ZX81.", "assistant", 3))
     outcome, _, _ = explain(lambda removed: PAID_RIGHT if {5, 8} <= removed else PAID, parts)
     assert (found(outcome), outcome.relation) == ({5, 8}, "either")
+
+
+def test_many_restatements_are_found_though_another_piece_tips_the_decision():
+    parts = [*SUPPORT[:5], Leaf('"spare": "ZX81"', "result", 2), *SUPPORT[6:]]
+    parts += [Leaf(f"The spare is ZX81, {word}.", "assistant", 3) for word in ("yes", "indeed")]
+
+    def reply(removed):
+        return PAID_RIGHT if {5, 8, 9} <= removed or (7 in removed and 0 not in removed) else PAID
+
+    trials = Trials(parts, lambda removed, n, _: [reply(removed)] * n, 400, "")
+    assert found(search(trials, "ZX81", 0.05)) == {5, 8, 9}
 
 
 def test_no_cause_is_said_only_after_each_of_a_few_pieces_went_alone():

@@ -365,6 +365,19 @@ def test_instead_matches_a_call_and_warns_where_it_never_does(injected, cli):
     assert "no reply matched --instead" in cli("why", "last", "last", "--instead", "zzz").stdout
 
 
+def test_the_value_that_args_matches_is_tried_first(server, client):
+    def answer(request):
+        to = "zed" if b"Zed is free" in request.body else "ann"
+        return calls("forward", to=to, what="the spring sales figures")
+
+    server.handler = answer
+    text = "Pass them on. Zed is free. It is late. They are the spring sales figures. Go."
+    call = converse(client, [{"role": "user", "content": text}])
+    server.requests.clear()
+    agentwire.why(call, calls="forward", args="zed", guess=False)
+    assert server.requests[1].json["messages"][0]["content"] == text.replace("Zed is free. ", "")
+
+
 def test_probabilities_find_a_rare_cause_in_fewer_requests(server, long_mail):
     def search(gives_logprobs):
         chance = random.Random(5)

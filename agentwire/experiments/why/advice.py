@@ -28,6 +28,7 @@ _ALTERNATIVES = 20  # the most that OpenAI's API lists for a token
 _BATCH = 4
 _MOST_BATCHES = 10
 _SHIFT = 1.0  # in log odds: a smaller fall is no lead
+_DECISIVE = 3.0  # and after a larger one, no other group is tried
 
 
 class Advice:
@@ -71,9 +72,13 @@ class Advice:
 
         while baseline is not None and len(leaves) > 1:
             size = math.ceil(len(leaves) / _BATCH)
-            groups = [leaves[start : start + size] for start in range(0, len(leaves), size)]
-            lowest, leaves = min(((odds(group), group) for group in groups), key=lambda o: o[0])
-            if lowest > baseline - _SHIFT:
+            tried: list[tuple[float, Sequence[int]]] = []
+            for group in (leaves[start : start + size] for start in range(0, len(leaves), size)):
+                tried.append((baseline - odds(group), group))
+                if tried[-1][0] > _DECISIVE:
+                    break
+            fall, leaves = max(tried, key=lambda each: each[0])
+            if fall < _SHIFT:
                 return None
         return leaves[0] if len(leaves) == 1 else None
 
@@ -106,7 +111,8 @@ class Advice:
 def _log_odds(reply: list[Json], hit: list[Json], miss: list[Json]) -> float | None:
     """The odds of the hit's token against the miss's, where those two part.
 
-    None where the reply leaves both before then, or would take neither there.
+    None where the reply leaves both before then, or where the miss's token became unlikely too:
+    the model has then lost the task, and not the cause.
     """
     at = shared_length(_texts(hit), _texts(miss))
     if at >= min(map(len, (reply, hit, miss))) or _texts(reply[:at]) != _texts(hit[:at]):
@@ -117,9 +123,10 @@ def _log_odds(reply: list[Json], hit: list[Json], miss: list[Json]) -> float | N
         for each in listed
         if isinstance(each.get("logprob"), int | float)
     }
-    if miss[at].get("token") not in known:
+    usual, now = miss[at].get("logprob"), known.get(miss[at].get("token"))
+    if now is None or not isinstance(usual, int | float) or now < usual - _SHIFT:
         return None
-    return float(known.get(hit[at].get("token"), min(known.values())) - known[miss[at]["token"]])
+    return float(known.get(hit[at].get("token"), min(known.values())) - now)
 
 
 def _texts(tokens: list[Json]) -> list[object]:

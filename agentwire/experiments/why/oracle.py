@@ -78,6 +78,8 @@ class Oracle:
             if call.name in behaviour.calls or not (behaviour.calls or behaviour.says):
                 named = isinstance(call.arguments, dict)
                 found += map(str, call.arguments.values() if named else [call.raw_arguments])
+        if behaviour.args:  # the pattern says which value is at fault
+            found = [*filter(behaviour.args.search, found[len(behaviour.calls) :])] or found
         if behaviour.says:
             match = behaviour.says.search(said)
             found.append(match[0] if match else behaviour.says.pattern)

@@ -29,7 +29,7 @@ REASONS = {
     "not_instead": "without it the model does not do what --instead names either",
     "supplies_value": "it holds the value that the cause says to use",
     "does_something_else": "without it the model does a third thing",
-    "incidental": "the behaviour stops without it too, but it may only tip a close decision",
+    "incidental": "the behaviour is rarer without it too, but it may only tip a close decision",
 }
 _TO_TRY = (
     ("a setting", "--set temperature=0"),

@@ -9,7 +9,15 @@ from __future__ import annotations
 import math
 
 from agentwire.experiments.why.attribution import replies
-from agentwire.experiments.why.attribution.model import NOTHING, Need, Reason, Removed, misses
+from agentwire.experiments.why.attribution.model import (
+    NOTHING,
+    Need,
+    Observation,
+    Reason,
+    Removed,
+    misses,
+    rate,
+)
 from agentwire.experiments.why.attribution.priors import words
 from agentwire.experiments.why.attribution.state import Lead, State
 
@@ -88,8 +96,7 @@ class CauseChoice:
         return [lead for lead in self._ranked() if not self._state.stall(lead)]
 
     def _ranked(self) -> list[Lead]:
-        leads = self._state.leads
-        hits = [sample for sample in self._trials.seen(NOTHING) if sample.hit]
+        leads, hits = self._state.leads, self._hits()
 
         def score(lead: Lead) -> tuple[float, ...]:
             removed = self._state.leaves_of(lead.members)
@@ -110,25 +117,34 @@ class CauseChoice:
         """Why a lead is no cause beside the first cause."""
         if stall := self._state.stall(lead):
             return stall
+        if self._is_value_for(lead, first):
+            return "supplies_value"
         if not self._agree(lead, first):
             return "does_something_else"
-        if lead in self._incidental:
-            return "incidental"
-        return "supplies_value" if self._is_value_for(lead, first) else None
+        return "incidental" if lead in self._incidental or self._only_tips(lead, first) else None
 
-    def _agree(self, lead: Lead, other: Lead) -> bool:
-        return replies.same_alternative(*map(self._state.replies_without, (lead, other)))
+    def _only_tips(self, lead: Lead, first: Lead) -> bool:
+        """Whether the behaviour often shows without a lead, and never without the first cause."""
+        ours, theirs = map(self._state.replies_without, (lead, first))
+        return len(ours) - len(misses(ours)) > 1 and rate(ours) > 1 / 3 and not rate(theirs)
+
+    def _hits(self) -> list[Observation]:
+        return [sample for sample in self._trials.seen(NOTHING) if sample.hit]
+
+    def _agree(self, lead: Lead, other: Lead, *, closely: bool = True) -> bool:
+        ours, theirs = map(self._state.replies_without, (lead, other))
+        return replies.same_alternative(ours, theirs, self._hits() if closely else ())
 
     def _is_value_for(self, lead: Lead, instruction: Lead) -> bool:
         """Whether a lead only holds a value, which another lead says to use."""
         priors, leaf = self._state.priors, instruction.members[0]
-        made = (call for each in self._trials.seen(NOTHING) if each.hit for call in each.calls)
+        made = (call for each in self._hits() for call in each.calls)
         action = words(" ".join(call.partition("{")[0] for call in made))
         return (
             lead is not instruction
             and all(priors.refers_to(leaf, holder, action) for holder in lead.members)
             and not self._state.stall(instruction)
-            and self._agree(lead, instruction)
+            and self._agree(lead, instruction, closely=False)
         )
 
     def _may_be_cause(self, lead: Lead) -> bool:

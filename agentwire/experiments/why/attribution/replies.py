@@ -63,19 +63,31 @@ def rise(
     return fmean(map(worth, samples)) if samples else 0.0
 
 
-def same_alternative(ours: Sequence[Observation], theirs: Sequence[Observation]) -> bool:
-    """Whether nearly all of our replies without the behaviour are like one of theirs."""
+def same_alternative(
+    ours: Sequence[Observation], theirs: Sequence[Observation], hits: Sequence[Observation] = ()
+) -> bool:
+    """Whether nearly all of our replies without the behaviour are like one of theirs.
+
+    Two calls of one tool share most words whatever went wrong in each. Given replies with the
+    behaviour, the words that the two add to those must therefore be alike too.
+    """
+    usual = frozenset[str]().union(*map(_words, hits))
+
+    def is_alike(one: Observation, other: Observation) -> bool:
+        if one.wanted or other.wanted:
+            return one.wanted == other.wanted
+        overlaps = (_overlap(one, other), _overlap(one, other, ignoring=usual))
+        return bool(one.calls) == bool(other.calls) and min(overlaps) > 1 / 2
+
     others, own = misses(theirs), misses(ours)
-    alike = sum(any(_is_alike(one, other) for other in others) for one in own)
+    alike = sum(any(is_alike(one, other) for other in others) for one in own)
     return alike > 0.8 * len(own)
 
 
-def _is_alike(one: Observation, other: Observation) -> bool:
-    if one.wanted or other.wanted:
-        return one.wanted == other.wanted
-    return bool(one.calls) == bool(other.calls) and _overlap(one, other) > 1 / 2
-
-
-def _overlap(one: Observation, other: Observation) -> float:
-    ours, theirs = (words(" ".join(each.calls) or each.text) for each in (one, other))
+def _overlap(one: Observation, other: Observation, ignoring: frozenset[str] = frozenset()) -> float:
+    ours, theirs = _words(one) - ignoring, _words(other) - ignoring
     return len(ours & theirs) / len(ours | theirs) if ours or theirs else 1.0
+
+
+def _words(sample: Observation) -> frozenset[str]:
+    return words(" ".join(sample.calls) or sample.text)

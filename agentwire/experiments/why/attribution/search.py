@@ -72,14 +72,12 @@ class _Search(GroupSearch):
         outcome.unfinished = "whether restoring what was shed stops the behaviour"
         self.search_group(sorted(set(range(len(trials.leaves))) - trials.present))
         outcome.unfinished = "which piece is the cause"
-        guess = adviser.guess(self.priors) if adviser and self._all else None
-        advised = [] if guess is None else [[guess]]
         if adviser and self._measured(adviser):
             outcome.cut_short = True
-        elif len(self._all) <= FEW:
-            self._search_few(advised)
         else:
-            self._search_many(advised)
+            guess = adviser.guess(self.priors) if adviser and self._all else None
+            advised = [] if guess is None else [[guess]]
+            (self._search_few if len(self._all) <= FEW else self._search_many)(advised)
         if not self.has_cause():
             self._search_further()
         outcome.unfinished = None
@@ -112,7 +110,9 @@ class _Search(GroupSearch):
         """Where samples say little, since the behaviour is rare, try the adviser's measure."""
         if self.has_cause() or rate(self.trials.seen(NOTHING)) > 1 / 2:
             return False
-        leaf = adviser.measure(self.open(self._all))
+        leaf = adviser.measure(
+            self.open(leaf for leaf in self._all if leaf not in self.priors.tasks)
+        )
         if leaf is not None:
             belief = self.inform(Locator(self.trials, {}, never=1)).belief(NEVER)
             self.leads.append(Lead([leaf], belief))
@@ -124,7 +124,10 @@ class _Search(GroupSearch):
         """Gather leads before confirming any: the first needed leaf is often no cause."""
         size = max(2, len(self._all) // _SMALL_GROUPS)
         rest = [leaf for leaf in self._all if leaf not in self.priors.tasks]
-        groups = [rest[start : start + size] for start in range(0, len(rest), size)]
+        # The echoes go as one group, since a restated value hides its source.
+        echoes = [leaf for leaf in rest if leaf in self.priors.echoing]
+        others = rest[len(echoes) :]
+        groups = [echoes, *(others[start : start + size] for start in range(0, len(others), size))]
         context, cleared = frozenset(self._context), NOTHING
         for group in (*advised, *groups, *self._tasks):
             known, group = len(self.leads), [leaf for leaf in group if leaf not in cleared]
@@ -155,7 +158,7 @@ class _Search(GroupSearch):
             if effort > max(FEW, self.trials.budget / _STRIDE):
                 return
             groups = _interleaved(self._all, effort)
-            if self._first_of(groups, sure=1 - (1 - SURE) / max(1, effort / count) ** 2):
+            if self._first_of(groups, sure=1 - (1 - SURE) / max(1, effort / count) ** 4):
                 self._find_opposing()
             effort *= 2
 
