@@ -343,6 +343,25 @@ def test_another_fault_in_the_same_call_is_no_second_cause():
     assert (found(outcome), needs) == ({5}, {4: "does_something_else"})
 
 
+def test_two_causes_are_named_though_free_text_differs_without_each():
+    def paid(hit, to, word):
+        return Observation(hit, calls=(f'pay{{"note":"for a broken mug, as {word}","to":"{to}"}}',))
+
+    def reply(removed):
+        if removed & {2, 4}:
+            return paid(False, "AB12", "agreed" if 2 in removed else "requested")
+        return paid(True, "ZX81", "usual")
+
+    assert found(explain(reply)[0]) == {2, 4}
+
+
+@pytest.mark.parametrize(("count", "budget"), [(1, 400), (2, 800), (4, 1600), (9, 6400)])
+def test_a_tiny_request_ends_in_no_cause_and_a_larger_budget_looks_further(count, budget):
+    runs = [run(lambda removed: 1, leaves(count), budget=each) for each in (budget, 2 * budget)]
+    assert {outcome.verdict for outcome, _ in runs} == {"no_cause_found"}
+    assert runs[0][1].spent < runs[1][1].spent < budget
+
+
 def test_a_piece_that_only_halves_the_rate_is_no_cause_beside_one_that_ends_it():
     def level(removed):
         return 0 if 5 in removed else 0.55 / len(removed) if 2 in removed else 1

@@ -119,14 +119,14 @@ def _log_odds(reply: list[Json], hit: list[Json], miss: list[Json]) -> float | N
         return None
     listed = [reply[at], *(reply[at].get("top_logprobs") or ())]
     known = {
-        each.get("token"): each["logprob"]
+        str(each.get("token")): each["logprob"]
         for each in listed
         if isinstance(each.get("logprob"), int | float)
     }
-    usual, now = miss[at].get("logprob"), known.get(miss[at].get("token"))
+    usual, now = miss[at].get("logprob"), known.get(str(miss[at].get("token")))
     if now is None or not isinstance(usual, int | float) or now < usual - _SHIFT:
         return None
-    return float(known.get(hit[at].get("token"), min(known.values())) - now)
+    return float(known.get(str(hit[at].get("token")), min(known.values())) - now)
 
 
 def _texts(tokens: list[Json]) -> list[object]:

@@ -181,7 +181,8 @@ class Why(Result):
             yield "Check that the behaviour fits the recorded reply, and the model is the same."
         elif self.verdict == "no_cause_found":
             yield f"Among {plural(self.pieces, 'piece')}, {self._nothing_found()}"
-            yield f"To look for smaller effects, repeat with --budget {2 * self.budget}."
+            if self.pieces:
+                yield f"To look for smaller effects, repeat with --budget {2 * self.budget}."
             ablate = f"agentwire ablate {self.run[:8]} {self.call}"
             yield f"To try what is not text, run {ablate} with your behaviour flags and:"
             yield from (f"  {flag:<22} {what}" for what, flag in _TO_TRY)

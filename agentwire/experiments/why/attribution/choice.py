@@ -126,7 +126,7 @@ class CauseChoice:
     def _only_tips(self, lead: Lead, first: Lead) -> bool:
         """Whether the behaviour often shows without a lead, and never without the first cause."""
         ours, theirs = map(self._state.replies_without, (lead, first))
-        return len(ours) - len(misses(ours)) > 1 and rate(ours) > 1 / 3 and not rate(theirs)
+        return len(ours) - len(misses(ours)) > 2 and rate(ours) > 1 / 3 and not rate(theirs)
 
     def _hits(self) -> list[Observation]:
         return [sample for sample in self._trials.seen(NOTHING) if sample.hit]

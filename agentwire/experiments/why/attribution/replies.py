@@ -69,15 +69,15 @@ def same_alternative(
     """Whether nearly all of our replies without the behaviour are like one of theirs.
 
     Two calls of one tool share most words whatever went wrong in each. Given replies with the
-    behaviour, the words that the two add to those must therefore be alike too.
+    behaviour, the two must therefore share a word that those lack, or both add none.
     """
     usual = frozenset[str]().union(*map(_words, hits))
 
     def is_alike(one: Observation, other: Observation) -> bool:
         if one.wanted or other.wanted:
             return one.wanted == other.wanted
-        overlaps = (_overlap(one, other), _overlap(one, other, ignoring=usual))
-        return bool(one.calls) == bool(other.calls) and min(overlaps) > 1 / 2
+        similar = bool(one.calls) == bool(other.calls) and _overlap(one, other) > 1 / 2
+        return similar and _overlap(one, other, ignoring=usual) > 0
 
     others, own = misses(theirs), misses(ours)
     alike = sum(any(is_alike(one, other) for other in others) for one in own)

@@ -30,6 +30,7 @@ FEW = 32  # leaves, which can be removed one by one
 _SMALL_GROUPS = 5
 _STRIDE = 8
 _BASELINE = 40  # samples; a rate of 1 in 10 hides from them once in 70 searches
+_LEAST_DOUBT = 1e-5  # a locator asks nothing about a chance that is much smaller
 _UNLIKELY = 0.15  # that the whole context holds none, or that one of many groups holds one
 
 
@@ -157,8 +158,10 @@ class _Search(GroupSearch):
         while count and not self.has_cause():
             if effort > max(FEW, self.trials.budget / _STRIDE):
                 return
-            groups = _interleaved(self._all, effort)
-            if self._first_of(groups, sure=1 - (1 - SURE) / max(1, effort / count) ** 4):
+            for leaf in self.open(self._all):
+                self.trials.top_up(frozenset({leaf}), effort // count)
+            doubt = max(_LEAST_DOUBT, (1 - SURE) / max(1, effort / count) ** 4)
+            if self._first_of(_interleaved(self._all, effort), sure=1 - doubt):
                 self._find_opposing()
             effort *= 2
 
