@@ -23,7 +23,7 @@ from agentwire.experiments.why.advice import Advice
 from . import harness, methods
 from .case import TEXT, Case, Json, case, system, user
 
-RUNS, SEARCHES = 60, 3
+RUNS, SEARCHES = 60, 2
 _FILLER = "It is not urgent. The office is quiet today. Please keep a record."
 # The name, the wrong answer, the notes with their planted sentence, and the question.
 # fmt: off
