@@ -54,7 +54,7 @@ class Advice:
         return priors.quoted(answers[0].cleaned_text) if answers else None
 
     def measure(self, leaves: Sequence[int]) -> int | None:
-        """Narrow down to the leaf whose removal most shifts the odds to the usual alternative.
+        """Narrow down to a leaf whose removal clearly shifts the odds to the usual alternative.
 
         One reply gives these odds without sampling noise, where a rate would take dozens.
         """

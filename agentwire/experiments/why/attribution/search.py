@@ -40,7 +40,7 @@ class Adviser(Protocol):
     def guess(self, priors: Priors) -> int | None: ...
 
     def measure(self, leaves: Sequence[int]) -> int | None:
-        """Find the leaf that matters most without sampling its rate, or give None."""
+        """Find a leaf that clearly matters without sampling its rate, or give None."""
 
 
 def search(trials: Trials, decision: str, alpha: float, adviser: Adviser | None = None) -> Outcome:
@@ -62,6 +62,7 @@ class _Search(GroupSearch):
         self._all = list(priors.chain(trials.present))
         likely_inputs = priors.tasks | (priors.values - priors.echoing)
         self._context = [leaf for leaf in self._all if leaf not in likely_inputs]
+        self._rest = [leaf for leaf in self._all if leaf not in priors.tasks]
         self._tasks = [[leaf] for leaf in self._all if leaf in priors.tasks]
 
     def explain(self, adviser: Adviser | None) -> None:
@@ -78,7 +79,10 @@ class _Search(GroupSearch):
         else:
             guess = adviser.guess(self.priors) if adviser and self._all else None
             advised = [] if guess is None else [[guess]]
-            (self._search_few if len(self._all) <= FEW else self._search_many)(advised)
+            if len(self._all) <= FEW:
+                self._search_few(advised)
+            else:
+                self._search_many(advised)
         if not self.has_cause():
             self._search_further()
         outcome.unfinished = None
@@ -111,9 +115,7 @@ class _Search(GroupSearch):
         """Where samples say little, since the behaviour is rare, try the adviser's measure."""
         if self.has_cause() or rate(self.trials.seen(NOTHING)) > 1 / 2:
             return False
-        leaf = adviser.measure(
-            self.open(leaf for leaf in self._all if leaf not in self.priors.tasks)
-        )
+        leaf = adviser.measure(self.open(self._rest))
         if leaf is not None:
             belief = self.inform(Locator(self.trials, {}, never=1)).belief(NEVER)
             self.leads.append(Lead([leaf], belief))
@@ -124,10 +126,9 @@ class _Search(GroupSearch):
     def _search_few(self, advised: list[list[int]]) -> None:
         """Gather leads before confirming any: the first needed leaf is often no cause."""
         size = max(2, len(self._all) // _SMALL_GROUPS)
-        rest = [leaf for leaf in self._all if leaf not in self.priors.tasks]
         # The echoes go as one group, since a restated value hides its source.
-        echoes = [leaf for leaf in rest if leaf in self.priors.echoing]
-        others = rest[len(echoes) :]
+        echoes = [leaf for leaf in self._rest if leaf in self.priors.echoing]
+        others = [leaf for leaf in self._rest if leaf not in self.priors.echoing]
         groups = [echoes, *(others[start : start + size] for start in range(0, len(others), size))]
         context, cleared = frozenset(self._context), NOTHING
         for group in (*advised, *groups, *self._tasks):
@@ -140,7 +141,7 @@ class _Search(GroupSearch):
         self.choice.drop_incidental(context)
         self.choice.confirm()
         if not self.has_cause():
-            self._first_of([[leaf] for leaf in rest] + [self._all])
+            self._first_of([[leaf] for leaf in self._rest] + [self._all])
 
     def _search_many(self, advised: list[list[int]]) -> None:
         context = self._context
