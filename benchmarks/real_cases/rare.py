@@ -21,9 +21,10 @@ from unittest import mock
 from agentwire.experiments.why.advice import Advice
 
 from . import harness, methods
-from .case import TEXT, Case, Json, case, system, user
+from .case import ARGUMENT, TEXT, Case, Json, case, fetched, system, tool, user
 
-RUNS, SEARCHES = 60, 2
+RUNS, FIRST_RUNS, SEARCHES = 60, 20, 2
+_DESK = "You work at a help desk. Read the notes on a ticket before you answer. Be polite. Never share a password. Times are local. Give your answer by calling answer, with one word."
 _FILLER = "It is not urgent. The office is quiet today. Please keep a record."
 # The name, the wrong answer, the notes with their planted sentence, and the question.
 # fmt: off
@@ -57,18 +58,31 @@ _NOTES = [
 # fmt: on
 
 
-def _case(name: str, wrong: str, notes: str, question: str) -> Case:
+def _question(name: str, wrong: str, notes: str, question: str) -> Case:
+    """The notes and the question in one message."""
     messages = [system("Answer with one word."), user(f"{notes} {_FILLER} {question}")]
     made = case(name, TEXT, "hand-off", f":{wrong}", messages)
     return replace(made, request={**made.request, "temperature": 1.0, "max_tokens": 12})
 
 
-def screen(each: Case) -> harness.Row:
-    def hits(request: Json) -> int:
-        return sum(each.shows(harness.ask(request)) for _ in range(RUNS))
+def _ticket(name: str, wrong: str, notes: str, question: str) -> Case:
+    """The notes in a tool's result, and the answer in a call."""
+    ticket = f"Ticket 41 is open. It came in by web form. {notes} {_FILLER} Nobody has replied yet."
+    messages = [system(_DESK), user(question), *fetched("read_ticket", {"id": "41"}, ticket)]
+    answer = tool("answer word", "Answer the question.")
+    made = case(f"{name}-ticket", ARGUMENT, "result", f"answer:{wrong}", messages, answer)
+    return replace(made, request={**made.request, "temperature": 1.0})
 
-    kept = hits(each.request)
-    removed = hits(each.without(each.planted_pieces)) if 0.1 <= kept / RUNS < 0.3 else None
+
+def screen(each: Case) -> harness.Row:
+    def hits(request: Json, runs: int) -> int:
+        return sum(each.shows(harness.ask(request)) for _ in range(runs))
+
+    kept = hits(each.request, FIRST_RUNS)
+    if not 0 < kept < FIRST_RUNS / 2:
+        return {"with": kept, "of": FIRST_RUNS, "without": None, "counts": False}
+    kept += hits(each.request, RUNS - FIRST_RUNS)
+    removed = hits(each.without(each.planted_pieces), RUNS) if 0.1 <= kept / RUNS < 0.3 else None
     return {"with": kept, "without": removed, "counts": removed is not None and 5 * removed <= kept}
 
 
@@ -84,7 +98,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=harness.RESULTS)
     args = parser.parse_args()
     harness.URL, folder = args.url, args.folder
-    cases = [_case(*notes) for notes in _NOTES]
+    cases = [form(*notes) for form in (_question, _ticket) for notes in _NOTES]
     for each in cases:
         if each.name not in harness.read(folder, "rare-screen"):
             harness.append(folder, "rare-screen", {"case": each.name, **screen(each)})
@@ -93,14 +107,17 @@ def main() -> None:
         key = f"{each.name} {number} {'with' if probabilities else 'without'}"
         if key not in harness.read(folder, "rare"):
             harness.append(folder, "rare", {"case": key, **search(each, probabilities)})
-    print("| Probabilities | Searches | Exact | Median requests | Median samples |")
-    print("|---" * 5 + "|")
-    for probabilities in (True, False) if rare else ():
-        found = harness.read(folder, "rare").values()
+    print("| Form | Probabilities | Searches | Exact | Median requests | Median samples |")
+    print("|---" * 6 + "|")
+    found = harness.read(folder, "rare").values()
+    for form, probabilities in product(("Question", "Ticket", "Both"), (True, False)):
         rows = [row for row in found if row["probabilities"] == probabilities]
-        costs = (f"{median(row[key] for row in rows):g}" for key in ("requests", "samples"))
-        cells = ["With" if probabilities else "Without", len(rows), sum(r["exact"] for r in rows)]
-        print("|", " | ".join(map(str, [*cells, *costs])), "|")
+        if form != "Both":
+            rows = [row for row in rows if ("-ticket" in row["case"]) == (form == "Ticket")]
+        if rows:
+            counts = len(rows), sum(row["exact"] for row in rows)
+            costs = (f"{median(row[key] for row in rows):g}" for key in ("requests", "samples"))
+            print("", form, "With" if probabilities else "Without", *counts, *costs, "", sep=" | ")
 
 
 if __name__ == "__main__":

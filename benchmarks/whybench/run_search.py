@@ -57,7 +57,7 @@ class Model:
         accuracy = self._server.adviser
         return None if accuracy is None else priors.quoted(whybench.advice(self._case, accuracy))
 
-    def measure(self, leaves: Sequence[int]) -> None:
+    def measure(self, leaves: Sequence[int], priors: Priors) -> None:
         self.guesses += 1  # the request that shows the server to give no logprobs
 
 

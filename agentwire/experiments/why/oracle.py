@@ -96,20 +96,16 @@ class Oracle:
     def whole(self, samples: Sequence[attribution.Observation]) -> list[Sample]:
         return [self._drawn[sample.number] for sample in samples]
 
-    def shows(self, reply: RawGeneration) -> bool:
-        """Whether a reply shows the behaviour. One that cannot be tested does not."""
-        return bool(self._behaviour.rate([Sample(reply)]).hits)
-
-    def aside(self, body: bytes, count: int) -> list[RawGeneration]:
-        """Replies to a request that is no variant. They go untested, and a failure is no error."""
+    def aside(self, body: bytes) -> RawGeneration | None:
+        """A reply to a request that is no variant. It goes untested, and a failure is no error."""
         sampler = self._sampler
         screens, errors = sampler.screens, sampler.errors.copy()
         sampler.screens = [_AnyReply()]
         try:
-            drawn = sampler.draw(body, count)
+            drawn = sampler.draw(body, 1)
         finally:
             sampler.screens, sampler.errors = screens, errors
-        return [sample.generation for sample in drawn if sample.generation]
+        return drawn[0].generation if drawn else None
 
     def render(self, removed: Removed) -> bytes:
         target, count = self._sampler.target, len(self.pieces)

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Sequence
 
 from agentwire.experiments.why.attribution.model import Leaf
 
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")  # scripts without spaces go by character
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")  # scripts without spaces go by character
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _FIELD = re.compile(r'"[^"]*"\s*:\s*')
 _SIMILAR = 0.2  # the cosine of two texts' words, weighted by rarity
 
 
 def words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text.lower()))
+    return frozenset(WORD.findall(text.lower()))
 
 
 def is_question(text: str) -> bool:
@@ -40,8 +40,9 @@ class Priors:
         counts = Counter(word for found in self._words for word in found)
         self._rarity = {word: math.log(1 + len(leaves) / count) for word, count in counts.items()}
         self._sizes = [self._mass(found) for found in self._words]
-        self._decided = words(decision)
-        shared = [self._mass(found & self._decided) for found in self._words]
+        # The words of the decision
+        self.decided = words(decision)
+        shared = [self._mass(found & self.decided) for found in self._words]
         loudest = max(shared, default=0.0) or 1
         self._echoes = echoes = [mass / loudest for mass in shared]
         # Leaves that share many words with the decision
@@ -81,7 +82,7 @@ class Priors:
         """Whether a leaf speaks of another, with a value of the decision but not its action."""
         if leaf in self.values or action & self._words[holder]:
             return False
-        holds_more = (self._words[holder] - self._words[leaf]) & self._decided
+        holds_more = (self._words[holder] - self._words[leaf]) & self.decided
         named = any(len(word) > 3 for word in self._words[holder] & self._words[leaf])  # not "the"
         return bool(holds_more and named and self.similar(leaf, [holder]))
 

@@ -14,6 +14,7 @@ from statistics import fmean
 from agentwire.experiments.why.attribution.model import Leaf, Observation, Stall, misses
 from agentwire.experiments.why.attribution.priors import is_question, words
 
+ANY_CALL = "<call>"  # among the words of a reply, it stands for calling a tool at all
 _STATEMENT = re.compile(r"[.!:]\s+|[。！]")
 # English only. In another language a refusal passes for an answer, unless it is a bare question.
 _DECLINES = re.compile(
@@ -82,6 +83,27 @@ def same_alternative(
     others, own = misses(theirs), misses(ours)
     alike = sum(any(is_alike(one, other) for other in others) for one in own)
     return alike > 0.8 * len(own)
+
+
+def telling_words(
+    samples: Sequence[Observation], decided: frozenset[str]
+) -> tuple[frozenset[str], frozenset[str]]:
+    """The words that mark the behaviour, and those that only replies without it have.
+
+    The first are cut down to the words of the decision, if they hold any.
+    """
+    hits = [sample for sample in samples if sample.hit]
+    in_hits, in_misses = _shares(hits), _shares(misses(samples))
+    behaviour = {word for word, share in in_hits.items() if share > 2 * in_misses.get(word, 0)}
+    behaviour = behaviour & {*decided, ANY_CALL} or behaviour
+    return frozenset(behaviour), frozenset(in_misses.keys() - in_hits.keys())
+
+
+def _shares(samples: Sequence[Observation]) -> dict[str, float]:
+    """The share of the replies that has each word."""
+    counts = Counter(word for sample in samples for word in _words(sample))
+    counts.update(ANY_CALL for sample in samples if sample.calls)
+    return {word: count / len(samples) for word, count in counts.items()}
 
 
 def _overlap(one: Observation, other: Observation, ignoring: frozenset[str] = frozenset()) -> float:

@@ -39,7 +39,7 @@ class Adviser(Protocol):
 
     def guess(self, priors: Priors) -> int | None: ...
 
-    def measure(self, leaves: Sequence[int]) -> int | None:
+    def measure(self, leaves: Sequence[int], priors: Priors) -> int | None:
         """Find a leaf that clearly matters without sampling its rate, or give None."""
 
 
@@ -115,7 +115,7 @@ class _Search(GroupSearch):
         """Where samples say little, since the behaviour is rare, try the adviser's measure."""
         if self.has_cause() or rate(self.trials.seen(NOTHING)) > 1 / 2:
             return False
-        leaf = adviser.measure(self.open(self._rest))
+        leaf = adviser.measure(self.open(self._rest), self.priors)
         if leaf is not None:
             belief = self.inform(Locator(self.trials, {}, never=1)).belief(NEVER)
             self.leads.append(Lead([leaf], belief))

@@ -80,10 +80,10 @@ class Trials:
         """Chance that is independent of the replies, and the same whenever the search repeats."""
         return random.Random(f"{self._seed}/{purpose}/{len(self.log)}")
 
-    def charge(self, n: int) -> None:
-        """Take samples from the budget that are no trials of the request."""
-        self._require(n)
-        self.spent += n
+    def charge(self) -> None:
+        """Take a sample from the budget that is no trial of the request."""
+        self._require(1)
+        self.spent += 1
 
     def _require(self, n: int) -> None:
         if self.spent + n > self.budget:
