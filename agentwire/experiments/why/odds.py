@@ -63,7 +63,8 @@ def read_odds(
 def _words(tokens: Sequence[Json]) -> tuple[list[_Word], list[_Word]]:
     """The whole words of a reply, and what its listed alternatives would have begun."""
     written: dict[int, _Word] = {}
-    unwritten, unfinished = [], None
+    unwritten: list[_Word] = []
+    unfinished = None
     for at, token in enumerate(tokens):
         words = {
             text: _word(at, text, chance, unfinished) for text, chance in _listed(token).items()
