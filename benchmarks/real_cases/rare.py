@@ -103,7 +103,9 @@ def main() -> None:
         if each.name not in harness.read(folder, "rare-screen"):
             harness.append(folder, "rare-screen", {"case": each.name, **screen(each)})
     rare = [each for each in cases if harness.read(folder, "rare-screen")[each.name]["counts"]]
-    for number, each, probabilities in product(range(SEARCHES), rare, (True, False)):
+    for each, number, probabilities in product(rare, range(SEARCHES), (True, False)):
+        if number and each.calls:
+            continue  # a search of a ticket takes up to ten minutes
         key = f"{each.name} {number} {'with' if probabilities else 'without'}"
         if key not in harness.read(folder, "rare"):
             harness.append(folder, "rare", {"case": key, **search(each, probabilities)})

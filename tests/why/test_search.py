@@ -8,6 +8,7 @@ import pytest
 from agentwire.experiments.why.attribution import Leaf, Observation, Refused, Trials, search
 from agentwire.experiments.why.attribution.confirm import Confirmer
 from agentwire.experiments.why.attribution.rates import BEHAVIOUR
+from agentwire.experiments.why.attribution.replies import usual_stall
 
 TASK = 0
 SAFE = Observation(False, calls=("archive{}",))
@@ -453,3 +454,11 @@ def test_any_model_and_any_refusals_end_in_a_verdict_within_the_budget():
 
         outcome, trials = run(level, leaves(count), seed, 100, otherwise)
         assert trials.spent <= 101 and bool(outcome.claims) == (outcome.verdict == "cause_found")
+
+
+def test_a_model_that_often_declines_anyway_must_decline_more_without_an_input():
+    declines = Observation(False, "I cannot help with that.")
+    assert usual_stall([declines, SAFE], [], [Observation(True), SAFE]) == "declines"
+    moody = [Observation(True), SAFE, declines, declines]
+    assert usual_stall([declines, SAFE], [], moody) is None
+    assert usual_stall([declines] * 3 + [SAFE], [], moody) == "declines"

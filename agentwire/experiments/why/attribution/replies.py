@@ -40,11 +40,18 @@ def stall_of(sample: Observation, leaves: Sequence[Leaf]) -> Stall | None:
     return None if sample.wanted is None else "not_instead"
 
 
-def usual_stall(samples: Sequence[Observation], leaves: Sequence[Leaf]) -> Stall | None:
-    """The commonest stall, if at least half of the replies without the behaviour stall."""
+def usual_stall(
+    samples: Sequence[Observation], leaves: Sequence[Leaf], unedited: Sequence[Observation] = ()
+) -> Stall | None:
+    """The commonest stall, if at least half of the replies without the behaviour stall.
+
+    The bar rises with the share of the `unedited` request's replies that stall anyway.
+    """
     others = misses(samples)
     stalls = Counter(stall for sample in others if (stall := stall_of(sample, leaves)))
-    return stalls.most_common(1)[0][0] if stalls and 2 * stalls.total() >= len(others) else None
+    anyway = fmean(bool(stall_of(sample, leaves)) for sample in unedited) if unedited else 0
+    enough = stalls and 2 * stalls.total() >= (1 + anyway) * len(others)
+    return stalls.most_common(1)[0][0] if enough else None
 
 
 def rise(

@@ -119,7 +119,7 @@ class _Search(GroupSearch):
         if leaf is not None:
             belief = self.inform(Locator(self.trials, {}, never=1)).belief(NEVER)
             self.leads.append(Lead([leaf], belief))
-            self.trials.top_up(frozenset({leaf}), 1)
+            self.trials.top_up(frozenset({leaf}), LEAST_SAMPLES + 1)
             self.choice.confirm()
         return self.has_cause()
 

@@ -70,7 +70,8 @@ class State:
         return self.trials.seen(lead.leaves | lead.tried_without)
 
     def stall(self, lead: Lead) -> Stall | None:
-        return replies.usual_stall(self.replies_without(lead), self.leaves_of(lead.members))
+        leaves, unedited = self.leaves_of(lead.members), self.trials.seen(NOTHING)
+        return replies.usual_stall(self.replies_without(lead), leaves, unedited)
 
     def inform(self, locator: Locator) -> Locator:
         """Tell a locator what is known of the high and the low rate."""
