@@ -119,7 +119,8 @@ def main() -> None:
         if rows:
             counts = len(rows), sum(row["exact"] for row in rows)
             costs = (f"{median(row[key] for row in rows):g}" for key in ("requests", "samples"))
-            print("", form, "With" if probabilities else "Without", *counts, *costs, "", sep=" | ")
+            cells = form, "With" if probabilities else "Without", *counts, *costs
+            print("|", " | ".join(map(str, cells)), "|")
 
 
 if __name__ == "__main__":
