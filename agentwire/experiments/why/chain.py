@@ -75,7 +75,7 @@ def chain_lines(chain: list[Link], unfinished: str | None) -> Iterator[str]:
         if chain[0].missing:
             yield "No model wrote this cause: the text was left out of the request."
         else:
-            yield "No recorded reply holds this cause, so it is the origin."
+            yield "This cause was not found in any recorded reply, so it is taken to be the origin."
         return
     yield "Followed back:"
     for link in chain:
