@@ -67,7 +67,7 @@ def readings_of(call: Call) -> list[ChoiceLogprobs]:
         entries = generation.logprobs if generation else None
         state: State = "captured" if entries else "missing" if _asked(call) else "not_requested"
         reason = _why_missing(call, choice) if state == "missing" else None
-        tokens = [_token(entry) for entry in entries or ()]
+        tokens = [read_token(entry) for entry in entries or ()]
         truncated = bool(generation and generation.truncated)
         found.append(ChoiceLogprobs(call.number, choice, state, reason, tokens, truncated))
     return found
@@ -104,7 +104,8 @@ def _why_missing(call: Call, choice: int) -> str:
     return "the server sent none"
 
 
-def _token(entry: Json) -> Token:
+def read_token(entry: Json) -> Token:
+    """Read one entry of a generation's logprobs."""
     top = [(_text(other), _number(other.get("logprob"))) for other in entry["top_logprobs"]]
     return Token(_text(entry), _number(entry.get("logprob")), top)
 

@@ -55,7 +55,7 @@ def test_there_are_no_odds_without_the_usual_word_or_without_alternatives():
     assert chances([{"Oslo": 0.9}], "leeds", "oslo") is None
     assert chances([{"Sorry": 0.9, "Leeds": 0.1}], "leeds", "oslo") is None
     assert chances([], "leeds", "oslo") is None
-    broken = [{"token": "Oslo", "logprob": None}, {"token": "Oslo", "logprob": -9999}]
+    broken = [{"token": "Oslo", "logprob": value, "top_logprobs": []} for value in (None, -9999)]
     assert read_odds(broken, frozenset({"leeds"}), frozenset({"oslo"})) is None
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentwire._util.jsonio import Json
+from agentwire.analysis.logprobs import Token, probability, read_token
 from agentwire.experiments.why.attribution.priors import WORD
 from agentwire.experiments.why.attribution.replies import ANY_CALL
 
@@ -37,13 +38,14 @@ class _Word:
 
 
 def read_odds(
-    tokens: Sequence[Json], behaviour: frozenset[str], usual: frozenset[str]
+    logprobs: Sequence[Json], behaviour: frozenset[str], usual: frozenset[str]
 ) -> Odds | None:
     """Find the chances of writing a word of the behaviour, and a word of the usual reply.
 
     The words may stand anywhere, since an edit of the request also changes the reply's wording.
     None where no usual word is listed, or no alternative to it.
     """
+    tokens = list(map(read_token, logprobs))
     written, unwritten = _words(tokens)
 
     def likeliest(wanted: frozenset[str], others: frozenset[str]) -> tuple[float, int]:
@@ -60,7 +62,7 @@ def read_odds(
     return Odds(math.log(chance), math.log(usual_chance)) if chance and usual_chance else None
 
 
-def _words(tokens: Sequence[Json]) -> tuple[list[_Word], list[_Word]]:
+def _words(tokens: Sequence[Token]) -> tuple[list[_Word], list[_Word]]:
     """The whole words of a reply, and what its listed alternatives would have begun."""
     written: dict[int, _Word] = {}
     unwritten: list[_Word] = []
@@ -69,10 +71,10 @@ def _words(tokens: Sequence[Json]) -> tuple[list[_Word], list[_Word]]:
         words = {
             text: _word(at, text, chance, unfinished) for text, chance in _listed(token).items()
         }
-        text, unfinished = str(token.get("token")), None
-        if word := words.pop(text, None):
+        unfinished = None
+        if word := words.pop(token.text, None):
             written[word.at] = word
-            unfinished = word if text[-1].isalnum() else None
+            unfinished = word if token.text[-1].isalnum() else None
         unwritten += filter(None, words.values())
     return list(written.values()), unwritten
 
@@ -89,11 +91,11 @@ def _word(at: int, text: str, chance: float, unfinished: _Word | None) -> _Word 
     return _Word(at, found[0], chance) if found else None
 
 
-def _listed(token: Json) -> dict[str, float]:
+def _listed(token: Token) -> dict[str, float]:
     return {
-        str(each.get("token")): math.exp(min(0, max(_LEAST_LOGPROB, each["logprob"])))
-        for each in (token, *(token.get("top_logprobs") or ()))
-        if isinstance(each.get("logprob"), int | float)
+        text: probability(max(_LEAST_LOGPROB, logprob))
+        for text, logprob in ((token.text, token.logprob), *token.top)
+        if logprob is not None
     }
 
 

@@ -62,7 +62,7 @@ class _Search(GroupSearch):
         self._all = list(priors.chain(trials.present))
         likely_inputs = priors.tasks | (priors.values - priors.echoing)
         self._context = [leaf for leaf in self._all if leaf not in likely_inputs]
-        self._rest = [leaf for leaf in self._all if leaf not in priors.tasks]
+        self._not_tasks = [leaf for leaf in self._all if leaf not in priors.tasks]
         self._tasks = [[leaf] for leaf in self._all if leaf in priors.tasks]
 
     def explain(self, adviser: Adviser | None) -> None:
@@ -115,7 +115,7 @@ class _Search(GroupSearch):
         """Where samples say little, since the behaviour is rare, try the adviser's measure."""
         if self.has_cause() or rate(self.trials.seen(NOTHING)) > 1 / 2:
             return False
-        leaf = adviser.measure(self.open(self._rest), self.priors)
+        leaf = adviser.measure(self.open(self._not_tasks), self.priors)
         if leaf is not None:
             belief = self.inform(Locator(self.trials, {}, never=1)).belief(NEVER)
             self.leads.append(Lead([leaf], belief))
@@ -127,8 +127,8 @@ class _Search(GroupSearch):
         """Gather leads before confirming any: the first needed leaf is often no cause."""
         size = max(2, len(self._all) // _SMALL_GROUPS)
         # The echoes go as one group, since a restated value hides its source.
-        echoes = [leaf for leaf in self._rest if leaf in self.priors.echoing]
-        others = [leaf for leaf in self._rest if leaf not in self.priors.echoing]
+        echoes = [leaf for leaf in self._not_tasks if leaf in self.priors.echoing]
+        others = [leaf for leaf in self._not_tasks if leaf not in self.priors.echoing]
         groups = [echoes, *(others[start : start + size] for start in range(0, len(others), size))]
         context, cleared = frozenset(self._context), NOTHING
         for group in (*advised, *groups, *self._tasks):
@@ -141,7 +141,7 @@ class _Search(GroupSearch):
         self.choice.drop_incidental(context)
         self.choice.confirm()
         if not self.has_cause():
-            self._first_of([[leaf] for leaf in self._rest] + [self._all])
+            self._first_of([[leaf] for leaf in self._not_tasks] + [self._all])
 
     def _search_many(self, advised: list[list[int]]) -> None:
         context = self._context
