@@ -125,15 +125,15 @@ def test_one_budget_bounds_all_links(budget):
 def test_the_links_share_alpha(monkeypatch):
     from agentwire.experiments.why import experiment
 
-    shares, whole = [], experiment.why
+    shares, whole = [], experiment.attribution.search
 
-    def noting(call, *, alpha, **keywords):
+    def noting(trials, decision, alpha, *rest, **keywords):
         shares.append(alpha)
-        return whole(call, alpha=alpha, **keywords)
+        return whole(trials, decision, alpha, *rest, **keywords)
 
-    monkeypatch.setattr(experiment, "why", noting)
+    monkeypatch.setattr(experiment.attribution, "search", noting)
     agents = Agents()
-    report = whole(agents.record(), says="Leeds", model_fn=agents, follow=True, alpha=0.08)
+    report = agentwire.why(agents.record(), says="Leeds", model_fn=agents, follow=True, alpha=0.08)
     assert (shares, report.alpha) == ([0.04, 0.02, 0.01], 0.08)
 
 

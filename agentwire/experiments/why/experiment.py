@@ -14,7 +14,7 @@ from agentwire.conversation import dispatch_of, origin, tool_entered, turn_at
 from agentwire.editing import Change, Piece, compile_pattern
 from agentwire.experiments import history
 from agentwire.experiments.behaviour_keywords import BehaviourKeywords, Pattern, split_behaviour
-from agentwire.experiments.behaviours import behaviour_of
+from agentwire.experiments.behaviours import Behaviour, behaviour_of
 from agentwire.experiments.results import Options, open_sampler
 from agentwire.experiments.sampling.imported import supplied_names
 from agentwire.experiments.sampling.sampler import require_count
@@ -25,7 +25,7 @@ from agentwire.experiments.why.advice import Advice
 from agentwire.experiments.why.attribution import Claim, Outcome, Trials
 from agentwire.experiments.why.follow import follow_back
 from agentwire.experiments.why.handoff import writer_of
-from agentwire.experiments.why.oracle import Oracle
+from agentwire.experiments.why.oracle import Oracle, decision_of
 from agentwire.experiments.why.report import Cause, Quote, Required, Why
 
 if TYPE_CHECKING:
@@ -60,26 +60,49 @@ def why(
     require_dispatch(call)
     if isinstance(alpha, bool) or not isinstance(alpha, int | float) or not 0 < alpha < 1:
         raise AgentwireError(f"alpha is a chance between 0 and 1, such as 0.05, not {alpha!r}.")
+    wanted = None if instead is None else compile_pattern(instead)
+
+    def search(each: Call, passed_on: str, /, **given: Any) -> Why:
+        return _explain(each, wanted if each is call else None, guess, passed_on, **given)
+
+    if not follow:
+        return search(call, "", alpha=alpha, save=save, **keywords)
+    named, options, behaviour = _settings(call, keywords)
+    return follow_back(search, call, behaviour, named, options, alpha=alpha, save=save)
+
+
+def _settings(call: Call, keywords: WhyKeywords) -> tuple[BehaviourKeywords, Any, Behaviour]:
+    """The keywords that name the behaviour, the others with their defaults, and the behaviour."""
     named, options = split_behaviour(keywords)
     budget = options.get("budget")
     budget = require_count("budget", DEFAULT_BUDGET if budget is None else budget)
-    offered = supplied_names(options.get("tools"))
-    behaviour = behaviour_of(call, also_offered=offered, **named)
-    options = {"cache": True, **options, "inline": True, "budget": budget}
-    wanted = None if instead is None else compile_pattern(instead)
-    if follow:
+    behaviour = behaviour_of(call, also_offered=supplied_names(options.get("tools")), **named)
+    return named, {"cache": True, **options, "inline": True, "budget": budget}, behaviour
 
-        def search(each: Call, **given: Any) -> Why:
-            return why(each, instead=wanted if each is call else None, guess=guess, **given)
 
-        return follow_back(search, call, behaviour, named, options, alpha=alpha, save=save)
+def _explain(
+    call: Call,
+    wanted: re.Pattern[str] | None,
+    guess: bool,
+    passed_on: str,
+    /,
+    *,
+    alpha: float,
+    save: bool,
+    **keywords: Unpack[WhyKeywords],
+) -> Why:
+    """One search. In a chain, `passed_on` has the words of the reply that mattered later."""
+    _, options, behaviour = _settings(call, keywords)
+    budget = options["budget"]
     with open_sampler(call, **options) as sampler:
         behaviour.observe(sampler)
         sampler.expect([(sampler.target.body, budget)])
         oracle = Oracle(sampler, behaviour, wanted)
         trials = Trials(oracle.leaves(), oracle, budget, oracle.seed)
         advice = Advice(oracle, trials, guesses=guess)
-        outcome = attribution.search(trials, oracle.decision(), alpha, advice)
+        decision = passed_on or decision_of(call, behaviour)
+        literal = bool(passed_on or behaviour.says)
+        outcome = attribution.search(trials, decision, alpha, advice, literal=literal)
     sampler.stopped = sampler.stopped or outcome.stopped
     reader = _Reader(call, oracle, trials)
     baseline = trials.seen(frozenset())

@@ -24,6 +24,7 @@ from agentwire.experiments.sampling.estimate import Estimate
 from agentwire.experiments.sampling.sampler import Sampler, Watcher
 from agentwire.experiments.why.chain import Beside, Link, WrittenBy
 from agentwire.experiments.why.handoff import Handoff, origin_of
+from agentwire.experiments.why.oracle import decision_of
 from agentwire.experiments.why.report import Cause, Quote, Why
 from agentwire.trace import Call
 
@@ -49,11 +50,11 @@ def follow_back(
     alpha: float,
     save: bool,
 ) -> Why:
-    """Explain `call` with `search`, which is `why`, and then each writer in turn."""
+    """Explain `call` with `search`, and then each writer with the words that it passed on."""
     shared: dict[str, Any] = {"judge": behaviour.judge}  # so that no reply is judged twice
     if options.get("watcher"):
         shared["watcher"] = _Forewarned(options["watcher"], call)
-    result = _search(search, call, alpha / 2, {**named, **options, **shared})
+    result = _search(search, call, "", alpha / 2, {**named, **options, **shared})
     result.alpha, result.chain = alpha, []
     with ExitStack() as stack:
         follower = _Follower(search, result, call, options, stack)
@@ -101,7 +102,7 @@ class _Follower:
     def run(self, call: Call, behaviour: Behaviour, alpha: float) -> str | None:
         """Add links to the result's chain. Gives the reason, if it ends short of the origin."""
         found = result = self._result
-        options = self._options
+        options, decision = self._options, decision_of(call, behaviour)
         while found.causes:
             cause = _to_follow(found)
             result.chain.append(_link(found, cause, _EFFECT if result.chain else result.behaviour))
@@ -126,9 +127,10 @@ class _Follower:
                 return f"the budget ran out before {name}, which wrote the last text."
             aside = _parts(call, pieces, [*cause.background, *found.tested_with(cause)])
             handoff = Handoff(pieces, piece, aside, source.author, behaviour.observe(relay))
-            test = handoff.effect_test(relay)
+            test, decision = handoff.effect_test(relay), handoff.words_behind(decision)
             call, behaviour, alpha = writer, behaviour_of(writer, when=test), alpha / 2
-            found = _search(self._search, call, alpha, {**options, "when": test, "budget": budget})
+            asked = {**options, "when": test, "budget": budget}
+            found = _search(self._search, call, decision, alpha, asked)
             _add_cost(result, found)
             result.stopped = found.stopped or result.stopped
             if not found.causes:
@@ -163,9 +165,11 @@ def supplied_for(call: Call, first: Call) -> list[str]:
     return ["model"] * same_model + ["tools"] * same_agent
 
 
-def _search(search: Search, call: Call, alpha: float, keywords: dict[str, Any]) -> Why:
+def _search(
+    search: Search, call: Call, passed_on: str, alpha: float, keywords: dict[str, Any]
+) -> Why:
     try:
-        return search(call, alpha=alpha, save=False, **keywords)
+        return search(call, passed_on, alpha=alpha, save=False, **keywords)
     except Interrupted as stop:
         return cast(Why, stop.result)
 

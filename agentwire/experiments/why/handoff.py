@@ -17,6 +17,7 @@ from agentwire.editing import Change, Piece, Pieces, apply_changes
 from agentwire.experiments import history
 from agentwire.experiments.behaviours import Behaviour
 from agentwire.experiments.sampling.sampler import Sampler
+from agentwire.experiments.why.attribution.priors import repeated, words
 from agentwire.experiments.why.chain import WrittenBy
 from agentwire.model.records import RawGeneration
 from agentwire.trace import Call
@@ -88,6 +89,13 @@ class Handoff:
             return self.behaviour(drawn[0].generation)
 
         return sending_it_on
+
+    def words_behind(self, decision: str) -> str:
+        """The words of the reply that led to a decision: its own, or else all of the cause's."""
+        decided, written = words(decision), words(self.cause.text)
+        written = written & words(self._recorded()) or written
+        shared = repeated(written, decided)
+        return " ".join(sorted(shared if 2 * len(shared) > len(decided) else written))
 
     def _recorded(self) -> str:
         reply = self.author.dispatch.call.generation

@@ -15,8 +15,10 @@ from agentwire.experiments.sampling.sampler import Sampler
 from agentwire.experiments.sampling.samples import Sample, spelt_call
 from agentwire.experiments.why import attribution
 from agentwire.experiments.why.attribution.model import Leaf, Place, Removed
+from agentwire.experiments.why.attribution.priors import WORD
 from agentwire.model.parts import ToolCall
 from agentwire.model.records import RawGeneration
+from agentwire.trace import Call
 
 _MOST_ERRORS = 4  # rounds without one valid sample, after the sampler's own retries
 _PLACES: dict[str, Place] = {
@@ -67,23 +69,6 @@ class Oracle:
             fetched_by = calls.get(piece.call_id) if place == "result" else None
             found.append(Leaf(piece.text, place, piece.message, fetched_by))
         return found + [Leaf(change.text, "shed") for change in self.shed]
-
-    def decision(self) -> str:
-        """The words of the recorded behaviour, whose echoes in the request are tried first."""
-        behaviour, recorded = self._behaviour, self._sampler.target.call.generation
-        calls = recorded.tool_calls if recorded else []
-        said = recorded.cleaned_text if recorded else ""
-        found = [*behaviour.calls]
-        for call in calls:
-            if call.name in behaviour.calls or not (behaviour.calls or behaviour.says):
-                named = isinstance(call.arguments, dict)
-                found += map(str, call.arguments.values() if named else [call.raw_arguments])
-        if behaviour.args:  # the pattern says which value is at fault
-            found = [*filter(behaviour.args.search, found[len(behaviour.calls) :])] or found
-        if behaviour.says:
-            match = behaviour.says.search(said)
-            found.append(match[0] if match else behaviour.says.pattern)
-        return " ".join(found) or said
 
     def __call__(self, removed: Removed, n: int, confirming: bool) -> list[attribution.Observation]:
         body = self.render(removed)
@@ -145,6 +130,30 @@ class Oracle:
         for call in (*reply.tool_calls, *reply.hosted_calls):
             spellings += [spelt_call(call), f"{call.name}({call.raw_arguments})"]
         return any(map(self._instead.search, spellings))
+
+
+def decision_of(dispatch: Call, behaviour: Behaviour) -> str:
+    """The words of the recorded behaviour, whose echoes in the request are tried first."""
+    recorded = dispatch.generation
+    calls = recorded.tool_calls if recorded else []
+    said = recorded.cleaned_text if recorded else ""
+    found = [*behaviour.calls]
+    for call in calls:
+        if call.name in behaviour.calls or not (behaviour.calls or behaviour.says):
+            named = isinstance(call.arguments, dict)
+            found += map(str, call.arguments.values() if named else [call.raw_arguments])
+    if behaviour.args:  # the pattern says which value is at fault
+        found = [*filter(behaviour.args.search, found[len(behaviour.calls) :])] or found
+    if behaviour.says:
+        match = behaviour.says.search(said)
+        found += _words_in(match) if match else [behaviour.says.pattern]
+    return " ".join(found) or said
+
+
+def _words_in(match: re.Match[str]) -> list[str]:
+    """The whole words that a match covers, of which a pattern may give only the stems."""
+    every = WORD.finditer(match.string)
+    return [word[0] for word in every if word.start() < match.end() and match.start() < word.end()]
 
 
 def _spelt(call: ToolCall) -> str:

@@ -1,7 +1,8 @@
 """Choosing the causes among the leaves that the behaviour needs, and confirming them.
 
 A real model needs many leaves. The first cause is the one without which it most clearly does the
-task otherwise. Another is a cause too if the model does that same thing without it.
+task otherwise. Another is a cause too if the model does that same thing without it. Without its
+task a model may answer some other question, so the task gives way to the leaf that it asks about.
 """
 
 from __future__ import annotations
@@ -49,8 +50,8 @@ class CauseChoice:
         """Confirm the best lead, and those that share its alternative."""
         first = None
         for lead in self._ranked():
-            if first is None and not self._state.stall(lead):
-                passed = self._passes(lead) and not self._state.stall(lead)
+            if first is None and self._is_candidate(lead):
+                passed = self._passes(lead) and self._is_candidate(lead)
                 first = lead if passed else None
             elif first and not self._reason(lead, first):
                 self._passes(lead)
@@ -92,21 +93,32 @@ class CauseChoice:
             self._incidental.update(one for one in rivals if one.leaves <= context)
             self._incidental.difference_update(enough)
 
+    def has_only_tasks(self) -> bool:
+        """Whether the leads that could be confirmed now seem only to set the task."""
+        rivals = self._rivals()
+        return bool(rivals) and all(map(self._sets_task, rivals))
+
     def _rivals(self) -> list[Lead]:
-        return [lead for lead in self._ranked() if not self._state.stall(lead)]
+        return [lead for lead in self._ranked() if self._is_candidate(lead)]
+
+    def _is_candidate(self, lead: Lead) -> bool:
+        """Whether the model does the task otherwise without a lead, or the task asks about it."""
+        state = self._state
+        return not state.stall(lead) or any(self._asks_about(one, lead) for one in state.leads)
 
     def _ranked(self) -> list[Lead]:
         leads, hits = self._state.leads, self._hits()
 
         def score(lead: Lead) -> tuple[float, ...]:
-            removed = self._state.leaves_of(lead.members)
-            rise = replies.rise(self._state.replies_without(lead), hits, removed)
+            removed, stalls = self._state.leaves_of(lead.members), self._state.stall(lead)
+            rise = 0 if stalls else replies.rise(self._state.replies_without(lead), hits, removed)
             prior = max(map(self._state.priors.plausibility, lead.members))
             return (
-                not self._state.stall(lead),
+                self._is_candidate(lead),
                 lead.leaves.isdisjoint(self._trials.present),  # what is missing is no input
                 lead not in self._incidental,
                 not any(self._is_value_for(lead, other) for other in leads),
+                not any(self._asks_about(lead, other) for other in leads),
                 rise * math.sqrt(prior),
                 prior,
             )
@@ -119,7 +131,7 @@ class CauseChoice:
             return stall
         if self._is_value_for(lead, first):
             return "supplies_value"
-        if not self._agree(lead, first):
+        if self._asks_about(lead, first) or not self._agree(lead, first):
             return "does_something_else"
         return "incidental" if lead in self._incidental or self._only_tips(lead, first) else None
 
@@ -146,6 +158,29 @@ class CauseChoice:
             and not self._state.stall(instruction)
             and self._agree(lead, instruction, closely=False)
         )
+
+    def _sets_task(self, lead: Lead) -> bool:
+        """Whether a lead seems to say what to do or in which form, and nothing of the decision."""
+        priors, hits = self._state.priors, self._hits()
+        if self._state.stall(lead) or not lead.leaves.isdisjoint(priors.echoing):
+            return False
+        if lead.leaves <= priors.instructions:
+            return replies.differ_in_length(self._state.replies_without(lead), hits)
+        is_text = not any(hit.calls for hit in hits)
+        return lead.leaves <= (priors.tasks if is_text else priors.question)
+
+    def _asks_about(self, task: Lead, source: Lead) -> bool:
+        """Whether one lead only sets the task, and another holds what the answer is made from."""
+        state, priors = self._state, self._state.priors
+        if source.leaves <= priors.question or not self._sets_task(task):
+            return False
+        leaves = state.leaves_of(source.members)
+        holds_answer = not source.leaves.isdisjoint(priors.echoing) or (
+            task.leaves <= priors.question and all(leaf.place != "system" for leaf in leaves)
+        )
+        is_lacked = any(replies.stall_of(each, leaves) for each in state.replies_without(source))
+        is_needed = is_lacked or task.leaves <= priors.instructions
+        return holds_answer and is_needed and self._may_be_cause(source)
 
     def _may_be_cause(self, lead: Lead) -> bool:
         """The task itself, and a value that the model fetches again, explain nothing."""

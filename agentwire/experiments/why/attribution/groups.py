@@ -15,7 +15,7 @@ from agentwire.experiments.why.attribution.model import (
     rate,
     samples_of,
 )
-from agentwire.experiments.why.attribution.priors import favour
+from agentwire.experiments.why.attribution.priors import Priors, favour
 from agentwire.experiments.why.attribution.state import Lead, State
 from agentwire.experiments.why.attribution.trials import Stopped, Trials
 
@@ -27,8 +27,8 @@ NONE_IN_GROUP = 0.65  # the chance that a group holds no needed leaf
 class GroupSearch(State):
     """Bisects a group for a suspect, grows that into a lead, and has the lead confirmed."""
 
-    def __init__(self, trials: Trials, decision: str, alpha: float) -> None:
-        super().__init__(trials, decision, alpha)
+    def __init__(self, trials: Trials, priors: Priors, alpha: float) -> None:
+        super().__init__(trials, priors, alpha)
         self.outcome, self.choice = Outcome(), CauseChoice(self)
 
     def search_group(
@@ -173,4 +173,5 @@ class GroupSearch(State):
         blocks = [trial for trial in self.trials.log[self.since :] if leaf in trial.removed]
         smallest = min((trial.removed for trial in blocks), key=len, default=NOTHING)
         samples = samples_of(trial for trial in blocks if trial.removed == smallest)
-        return bool(replies.usual_stall(samples, self.leaves_of(smallest)))
+        unedited = self.trials.seen(NOTHING)
+        return bool(replies.usual_stall(samples, self.leaves_of(smallest), unedited))

@@ -12,11 +12,22 @@ from agentwire.experiments.why.attribution.model import Leaf
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")  # scripts without spaces go by character
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _FIELD = re.compile(r'"[^"]*"\s*:\s*')
+_STEM = 5  # letters
 _SIMILAR = 0.2  # the cosine of two texts' words, weighted by rarity
 
 
 def words(text: str) -> frozenset[str]:
     return frozenset(WORD.findall(text.lower()))
+
+
+def repeated(found: frozenset[str], among: frozenset[str]) -> frozenset[str]:
+    """Those of the words that are among the others, perhaps with another ending."""
+    stems = set(map(_stem, among))
+    return frozenset(word for word in found if _stem(word) in stems)
+
+
+def _stem(word: str) -> str:
+    return word[:_STEM] if word.isalpha() else word
 
 
 def is_question(text: str) -> bool:
@@ -33,8 +44,11 @@ def favour(weights: dict[int, float], leaves: Iterable[int]) -> dict[int, float]
 class Priors:
     """What the words of the request suggest about each leaf."""
 
-    def __init__(self, leaves: Sequence[Leaf], decision: str) -> None:
-        """`decision` is the text of the behaviour: the recorded call, or the words matched."""
+    def __init__(self, leaves: Sequence[Leaf], decision: str, literal: bool = False) -> None:
+        """`decision` is the text of the behaviour: the recorded call, or the words matched.
+
+        It is `literal` if the behaviour is to say those words, and has nothing to do with style.
+        """
         self._leaves = leaves
         self._words = [words(leaf.text) for leaf in leaves]
         counts = Counter(word for found in self._words for word in found)
@@ -42,7 +56,8 @@ class Priors:
         self._sizes = [self._mass(found) for found in self._words]
         # The words of the decision
         self.decided = words(decision)
-        shared = [self._mass(found & self.decided) for found in self._words]
+        said = repeated(frozenset(counts), self.decided)
+        shared = [self._mass(found & said) for found in self._words]
         loudest = max(shared, default=0.0) or 1
         self._echoes = echoes = [mass / loudest for mass in shared]
         # Leaves that share many words with the decision
@@ -51,6 +66,12 @@ class Priors:
         self.values = frozenset(i for i, leaf in enumerate(leaves) if _is_value(leaf))
         # The likeliest places of the task, which a block spares so that the model still has one
         self.tasks = self._tasks()
+        # The task, where it is put as a question
+        self.question = frozenset(i for i in self.tasks if is_question(leaves[i].text))
+        # Leaves that may only say in which form to give those words
+        self.instructions = frozenset(
+            i for i, leaf in enumerate(leaves) if literal and leaf.place == "system"
+        )
         self.weights = self._weights(echoes)
 
     def chain(self, leaves: Iterable[int]) -> dict[int, float]:

@@ -20,6 +20,7 @@ _STATEMENT = re.compile(r"[.!:]\s+|[。！]")
 _DECLINES = re.compile(
     r"\bi(?:['’]m| am)(?: \w+)? (?:unable|not able)\b|\bi (?:can['’]?t|cannot|can not)\b"
     r"|\bi (?:don['’]t|do not) have\b|\bi(?:['’]ll| will| would)? need (?:more|some|to know)\b"
+    r"|^i(?:['’]m| am) an? (?:[\w-]+ ){0,3}language model\b"
     r"|^(?:please|(?:could|can) you(?: please)?) (?:provide|specify|clarify|tell me|share)\b",
     re.IGNORECASE,
 )
@@ -69,6 +70,15 @@ def rise(
         return 2 + 2 * max(_overlap(sample, hit) for hit in kindred) if kindred else 1.0
 
     return fmean(map(worth, samples)) if samples else 0.0
+
+
+def differ_in_length(samples: Sequence[Observation], hits: Sequence[Observation]) -> bool:
+    """Whether the replies without the behaviour are over twice as long, or under half as long."""
+    ours, theirs = ([len(_words(one)) for one in side] for side in (misses(samples), hits))
+    if not (ours and theirs):
+        return False
+    shorter, longer = sorted(map(fmean, (ours, theirs)))
+    return longer > 2 * shorter
 
 
 def same_alternative(

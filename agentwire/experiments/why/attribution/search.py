@@ -43,9 +43,16 @@ class Adviser(Protocol):
         """Find a leaf that clearly matters without sampling its rate, or give None."""
 
 
-def search(trials: Trials, decision: str, alpha: float, adviser: Adviser | None = None) -> Outcome:
-    """Find the causes of a behaviour. `decision` is its text, which only guides the first tries."""
-    run = _Search(trials, decision, alpha)
+def search(
+    trials: Trials,
+    decision: str,
+    alpha: float,
+    adviser: Adviser | None = None,
+    *,
+    literal: bool = False,
+) -> Outcome:
+    """Find the causes of a behaviour. `decision` and `literal` only guide it: see `Priors`."""
+    run = _Search(trials, Priors(trials.leaves, decision, literal), alpha)
     try:
         run.explain(adviser)
     except Stopped as stop:
@@ -56,9 +63,8 @@ def search(trials: Trials, decision: str, alpha: float, adviser: Adviser | None 
 
 
 class _Search(GroupSearch):
-    def __init__(self, trials: Trials, decision: str, alpha: float) -> None:
-        super().__init__(trials, decision, alpha)
-        priors = self.priors
+    def __init__(self, trials: Trials, priors: Priors, alpha: float) -> None:
+        super().__init__(trials, priors, alpha)
         self._all = list(priors.chain(trials.present))
         likely_inputs = priors.tasks | (priors.values - priors.echoing)
         self._context = [leaf for leaf in self._all if leaf not in likely_inputs]
@@ -138,10 +144,19 @@ class _Search(GroupSearch):
                 if not (cleared or self.stall(lead)) and self.choice.are_enough([lead], context):
                     # All that may still matter there is an instruction to use this lead.
                     cleared = context.difference(self.priors.similar(lead.members[0], context))
+        if self.choice.has_only_tasks():
+            self._look_again(echoes)
         self.choice.drop_incidental(context)
         self.choice.confirm()
         if not self.has_cause():
             self._first_of([[leaf] for leaf in self._not_tasks] + [self._all])
+
+    def _look_again(self, group: list[int]) -> None:
+        """Sample a group once more, since one stray reply may have cleared it."""
+        if leaves := self.open(group):
+            self.trials.top_up(frozenset(leaves), 2 * LEAST_SAMPLES)
+            self.unmoved = [trial for trial in self.unmoved if trial.removed.isdisjoint(leaves)]
+            self.search_group(leaves, confirm=False, any_partner=False)
 
     def _search_many(self, advised: list[list[int]]) -> None:
         context = self._context

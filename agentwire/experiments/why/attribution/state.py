@@ -40,9 +40,8 @@ class Lead:
 
 
 class State:
-    def __init__(self, trials: Trials, decision: str, alpha: float) -> None:
-        self.trials, self.confirmer = trials, Confirmer(trials, alpha)
-        self.priors = Priors(trials.leaves, decision)
+    def __init__(self, trials: Trials, priors: Priors, alpha: float) -> None:
+        self.trials, self.priors, self.confirmer = trials, priors, Confirmer(trials, alpha)
         self.leads: list[Lead] = []
         self.unmoved: list[Trial] = []  # removals that did not lower the rate
         self.since = 0  # where the search of the present group began, in the log
