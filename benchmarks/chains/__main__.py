@@ -20,7 +20,7 @@ from benchmarks.real_cases import harness, screen
 from benchmarks.real_cases.case import Json
 from benchmarks.real_cases.harness import Row
 
-from . import granite, simulated
+from . import granite, granite_unseen, simulated
 from .chain import Chain
 
 
@@ -72,6 +72,7 @@ def summary(model: str, rows: list[Row]) -> str:
 MODELS = {
     "simulated": (list(simulated.chains()), on_stand_in),
     "granite": (granite.CHAINS, on_granite),
+    "granite-unseen": (granite_unseen.CHAINS, on_granite),
 }
 
 
