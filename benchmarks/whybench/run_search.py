@@ -15,7 +15,7 @@ import suite
 import whybench
 
 from agentwire.editing import Pieces
-from agentwire.experiments.why.attribution import Leaf, Observation, Trials, search
+from agentwire.experiments.why.attribution import Decision, Leaf, Observation, Trials, search
 from agentwire.experiments.why.attribution.priors import Priors
 
 
@@ -69,7 +69,7 @@ def run(server: whybench.Simulator, case: whybench.Case) -> suite.Row:
     model = Model(server, case)
     trials = Trials(model.leaves(), model, 398, case.model)  # two samples go to the adviser
     decision = " ".join([case.bad_call.name, *case.bad_call.arguments.values()])
-    outcome = search(trials, decision, 0.05, model)
+    outcome = search(trials, Decision(decision), 0.05, model)
     texts = [trials.leaves[leaf].text for claim in outcome.claims for leaf in claim.leaves]
     return {
         "tool": "agentwire",

@@ -5,7 +5,14 @@ from itertools import combinations
 
 import pytest
 
-from agentwire.experiments.why.attribution import Leaf, Observation, Refused, Trials, search
+from agentwire.experiments.why.attribution import (
+    Decision,
+    Leaf,
+    Observation,
+    Refused,
+    Trials,
+    search,
+)
 from agentwire.experiments.why.attribution.confirm import Confirmer
 from agentwire.experiments.why.attribution.rates import BEHAVIOUR
 from agentwire.experiments.why.attribution.replies import usual_stall
@@ -32,7 +39,7 @@ def run(rate, parts=None, seed=0, budget=400, otherwise=lambda removed: SAFE):
         ]
 
     trials = Trials(parts or leaves(), oracle, budget, str(seed))
-    return search(trials, "forward", 0.05), trials
+    return search(trials, Decision("forward"), 0.05), trials
 
 
 def found(outcome):
@@ -236,7 +243,7 @@ def test_a_smaller_budget_asks_the_first_questions_of_a_larger_one(budget):
 
 def test_a_request_with_nothing_to_remove():
     trials = Trials([], lambda removed, n, confirming: [Observation(True)] * n, 400, "")
-    assert search(trials, "", 0.05).verdict == "no_cause_found"
+    assert search(trials, Decision(""), 0.05).verdict == "no_cause_found"
 
 
 @pytest.mark.parametrize("kind", ["steady", "drifting", "backwards"])
@@ -299,7 +306,7 @@ PAID_RIGHT = Observation(False, calls=('pay{"to":"AB12"}',))
 
 def explain(reply, parts=SUPPORT, adviser=None, budget=400):
     trials = Trials(parts, lambda removed, n, _: [reply(removed) for _ in range(n)], budget, "")
-    outcome = search(trials, "pay ZX81", 0.05, adviser)
+    outcome = search(trials, Decision("pay ZX81"), 0.05, adviser)
     return outcome, {need.leaf: need.reason for need in outcome.needs}, trials
 
 
@@ -416,7 +423,7 @@ def test_many_restatements_are_found_though_another_piece_tips_the_decision():
         return PAID_RIGHT if {5, 8, 9} <= removed or (7 in removed and 0 not in removed) else PAID
 
     trials = Trials(parts, lambda removed, n, _: [reply(removed)] * n, 400, "")
-    assert found(search(trials, "ZX81", 0.05)) == {5, 8, 9}
+    assert found(search(trials, Decision("ZX81"), 0.05)) == {5, 8, 9}
 
 
 def test_no_cause_is_said_only_after_each_of_a_few_pieces_went_alone():

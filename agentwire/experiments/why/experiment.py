@@ -22,7 +22,7 @@ from agentwire.experiments.sampling.samples import Group, group_replies
 from agentwire.experiments.sampling.target import require_dispatch
 from agentwire.experiments.why import attribution
 from agentwire.experiments.why.advice import Advice
-from agentwire.experiments.why.attribution import Claim, Outcome, Trials
+from agentwire.experiments.why.attribution import Claim, Decision, Outcome, Trials
 from agentwire.experiments.why.follow import follow_back
 from agentwire.experiments.why.handoff import writer_of
 from agentwire.experiments.why.oracle import Oracle, decision_of
@@ -62,11 +62,11 @@ def why(
         raise AgentwireError(f"alpha is a chance between 0 and 1, such as 0.05, not {alpha!r}.")
     wanted = None if instead is None else compile_pattern(instead)
 
-    def search(each: Call, passed_on: str, /, **given: Any) -> Why:
+    def search(each: Call, passed_on: Decision | None, /, **given: Any) -> Why:
         return _explain(each, wanted if each is call else None, guess, passed_on, **given)
 
     if not follow:
-        return search(call, "", alpha=alpha, save=save, **keywords)
+        return search(call, None, alpha=alpha, save=save, **keywords)
     named, options, behaviour = _settings(call, keywords)
     return follow_back(search, call, behaviour, named, options, alpha=alpha, save=save)
 
@@ -84,7 +84,7 @@ def _explain(
     call: Call,
     wanted: re.Pattern[str] | None,
     guess: bool,
-    passed_on: str,
+    passed_on: Decision | None,
     /,
     *,
     alpha: float,
@@ -101,8 +101,7 @@ def _explain(
         trials = Trials(oracle.leaves(), oracle, budget, oracle.seed)
         advice = Advice(oracle, trials, guesses=guess)
         decision = passed_on or decision_of(call, behaviour)
-        literal = bool(passed_on or behaviour.says)
-        outcome = attribution.search(trials, decision, alpha, advice, literal=literal)
+        outcome = attribution.search(trials, decision, alpha, advice)
     sampler.stopped = sampler.stopped or outcome.stopped
     reader = _Reader(call, oracle, trials)
     baseline = trials.seen(frozenset())

@@ -22,6 +22,7 @@ from agentwire.experiments.results import Interrupted, Options, open_sampler
 from agentwire.experiments.sampling.endpoints import origin as host_of
 from agentwire.experiments.sampling.estimate import Estimate
 from agentwire.experiments.sampling.sampler import Sampler, Watcher
+from agentwire.experiments.why.attribution import Decision
 from agentwire.experiments.why.chain import Beside, Link, WrittenBy
 from agentwire.experiments.why.handoff import Handoff, origin_of
 from agentwire.experiments.why.oracle import decision_of
@@ -54,7 +55,7 @@ def follow_back(
     shared: dict[str, Any] = {"judge": behaviour.judge}  # so that no reply is judged twice
     if options.get("watcher"):
         shared["watcher"] = _Forewarned(options["watcher"], call)
-    result = _search(search, call, "", alpha / 2, {**named, **options, **shared})
+    result = _search(search, call, None, alpha / 2, {**named, **options, **shared})
     result.alpha, result.chain = alpha, []
     with ExitStack() as stack:
         follower = _Follower(search, result, call, options, stack)
@@ -127,7 +128,7 @@ class _Follower:
                 return f"the budget ran out before {name}, which wrote the last text."
             aside = _parts(call, pieces, [*cause.background, *found.tested_with(cause)])
             handoff = Handoff(pieces, piece, aside, source.author, behaviour.observe(relay))
-            test, decision = handoff.effect_test(relay), handoff.words_behind(decision)
+            test, decision = handoff.effect_test(relay), handoff.leading_to(decision)
             call, behaviour, alpha = writer, behaviour_of(writer, when=test), alpha / 2
             asked = {**options, "when": test, "budget": budget}
             found = _search(self._search, call, decision, alpha, asked)
@@ -166,7 +167,7 @@ def supplied_for(call: Call, first: Call) -> list[str]:
 
 
 def _search(
-    search: Search, call: Call, passed_on: str, alpha: float, keywords: dict[str, Any]
+    search: Search, call: Call, passed_on: Decision | None, alpha: float, keywords: dict[str, Any]
 ) -> Why:
     try:
         return search(call, passed_on, alpha=alpha, save=False, **keywords)

@@ -17,7 +17,8 @@ from agentwire.editing import Change, Piece, Pieces, apply_changes
 from agentwire.experiments import history
 from agentwire.experiments.behaviours import Behaviour
 from agentwire.experiments.sampling.sampler import Sampler
-from agentwire.experiments.why.attribution.priors import repeated, words
+from agentwire.experiments.why.attribution import Decision
+from agentwire.experiments.why.attribution.priors import alike, words
 from agentwire.experiments.why.chain import WrittenBy
 from agentwire.model.records import RawGeneration
 from agentwire.trace import Call
@@ -90,12 +91,13 @@ class Handoff:
 
         return sending_it_on
 
-    def words_behind(self, decision: str) -> str:
-        """The words of the reply that led to a decision: its own, or else all of the cause's."""
-        decided, written = words(decision), words(self.cause.text)
-        written = written & words(self._recorded()) or written
-        shared = repeated(written, decided)
-        return " ".join(sorted(shared if 2 * len(shared) > len(decided) else written))
+    def leading_to(self, later: Decision) -> Decision:
+        """What the author decided: the words of the later decision, or else the whole cause."""
+        cause, decided = words(self.cause.text), words(later.text)
+        written = (cause & words(self._recorded())) or cause  # without the application's label
+        shared = alike(written, decided)
+        telling = shared if 2 * len(shared) > len(decided) else written
+        return Decision(" ".join(sorted(telling)), later.literal, passed_on=True)
 
     def _recorded(self) -> str:
         reply = self.author.dispatch.call.generation

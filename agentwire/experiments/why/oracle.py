@@ -14,8 +14,8 @@ from agentwire.experiments.behaviours import Behaviour
 from agentwire.experiments.sampling.sampler import Sampler
 from agentwire.experiments.sampling.samples import Sample, spelt_call
 from agentwire.experiments.why import attribution
-from agentwire.experiments.why.attribution.model import Leaf, Place, Removed
-from agentwire.experiments.why.attribution.priors import WORD
+from agentwire.experiments.why.attribution.model import Decision, Leaf, Place, Removed
+from agentwire.experiments.why.attribution.priors import WORD, words
 from agentwire.model.parts import ToolCall
 from agentwire.model.records import RawGeneration
 from agentwire.trace import Call
@@ -132,7 +132,7 @@ class Oracle:
         return any(map(self._instead.search, spellings))
 
 
-def decision_of(dispatch: Call, behaviour: Behaviour) -> str:
+def decision_of(dispatch: Call, behaviour: Behaviour) -> Decision:
     """The words of the recorded behaviour, whose echoes in the request are tried first."""
     recorded = dispatch.generation
     calls = recorded.tool_calls if recorded else []
@@ -144,10 +144,14 @@ def decision_of(dispatch: Call, behaviour: Behaviour) -> str:
             found += map(str, call.arguments.values() if named else [call.raw_arguments])
     if behaviour.args:  # the pattern says which value is at fault
         found = [*filter(behaviour.args.search, found[len(behaviour.calls) :])] or found
-    if behaviour.says:
-        match = behaviour.says.search(said)
-        found += _words_in(match) if match else [behaviour.says.pattern]
-    return " ".join(found) or said
+    literal = bool(behaviour.args)
+    if behaviour.says and (match := behaviour.says.search(said)):
+        found += _words_in(match) or [match[0]]
+        # A pattern that spells none of the words describes a form, such as a single word.
+        literal |= any(word in behaviour.says.pattern.lower() for word in words(match[0]))
+    elif behaviour.says:
+        found.append(behaviour.says.pattern)
+    return Decision(" ".join(found) or said, literal)
 
 
 def _words_in(match: re.Match[str]) -> list[str]:

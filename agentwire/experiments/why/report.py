@@ -28,7 +28,7 @@ REASONS = {
     "declines": "without it the model declines, or asks for what it lacks",
     "not_instead": "without it the model does not do what --instead names either",
     "supplies_value": "it holds the value that the cause says to use",
-    "does_something_else": "without it the model does a third thing",
+    "does_something_else": "without it the model does something else",
     "incidental": "the behaviour is rarer without it too, but it may only tip a close decision",
 }
 _TO_TRY = (

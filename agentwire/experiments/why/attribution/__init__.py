@@ -12,6 +12,7 @@ or of any dialect. Three invariants hold throughout:
 
 from agentwire.experiments.why.attribution.model import (
     Claim,
+    Decision,
     Leaf,
     Need,
     Observation,
@@ -24,6 +25,7 @@ from agentwire.experiments.why.attribution.trials import Refused, Stopped, Trial
 __all__ = [
     "Adviser",
     "Claim",
+    "Decision",
     "Leaf",
     "Need",
     "Observation",

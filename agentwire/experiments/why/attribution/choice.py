@@ -1,19 +1,16 @@
 """Choosing the causes among the leaves that the behaviour needs, and confirming them.
 
 A real model needs many leaves. The first cause is the one without which it most clearly does the
-task otherwise. Another is a cause too if the model does that same thing without it. Without its
-task a model may answer some other question, so the task gives way to the leaf that it asks about.
+task otherwise. Another is a cause too if the model does that same thing without it.
 """
 
 from __future__ import annotations
 
 import math
 
-from agentwire.experiments.why.attribution import replies
+from agentwire.experiments.why.attribution import replies, tasks
 from agentwire.experiments.why.attribution.model import (
-    NOTHING,
     Need,
-    Observation,
     Reason,
     Removed,
     misses,
@@ -41,7 +38,7 @@ class CauseChoice:
         return [
             Need(leaf, reason, tuple(self._state.replies_without(lead)))
             for lead in self._state.leads
-            if lead not in causes
+            if lead not in (causes or self.rivals())
             and (reason := self._reason(lead, causes[0]) if causes else self._state.stall(lead))
             for leaf in lead.members
         ]
@@ -56,18 +53,18 @@ class CauseChoice:
             elif first and not self._reason(lead, first):
                 self._passes(lead)
         for lead in self._state.leads:
-            if self._state.stall(lead) and not self._may_be_cause(lead):
+            if self._state.stall(lead) and not tasks.may_be_cause(self._state, lead):
                 lead.claims.clear()
 
     def confirm_an_input(self) -> None:
         """Where nothing else matters, to ask or to decline may be what the model does otherwise."""
         for lead in self._ranked():
-            if self._may_be_cause(lead) and self._passes(lead):
+            if tasks.may_be_cause(self._state, lead) and self._passes(lead):
                 return
 
     def are_enough(self, leads: list[Lead], context: Removed) -> bool:
         """Whether the behaviour shows with these leads and the inputs, and no other context."""
-        others = (lead.members for lead in self._rivals() if lead not in leads)
+        others = (lead.members for lead in self.rivals() if lead not in leads)
         stripped = frozenset(self._state.open(context)).union(*others) & context
         while True:
             seen = self._trials.seen(self._trials.allowed(stripped))
@@ -81,7 +78,7 @@ class CauseChoice:
         A close decision flips on many edits. A leaf that is needed only amid all the rest is one
         of those.
         """
-        rivals = self._rivals()
+        rivals = self.rivals()
         if len(rivals) < 2 or any(self._is_value_for(lead, rivals[0]) for lead in rivals):
             return
         alike = [lead for lead in rivals if self._agree(lead, rivals[0])]
@@ -93,21 +90,18 @@ class CauseChoice:
             self._incidental.update(one for one in rivals if one.leaves <= context)
             self._incidental.difference_update(enough)
 
-    def has_only_tasks(self) -> bool:
-        """Whether the leads that could be confirmed now seem only to set the task."""
-        rivals = self._rivals()
-        return bool(rivals) and all(map(self._sets_task, rivals))
-
-    def _rivals(self) -> list[Lead]:
+    def rivals(self) -> list[Lead]:
+        """The leads that could be the first cause, the best first."""
         return [lead for lead in self._ranked() if self._is_candidate(lead)]
 
     def _is_candidate(self, lead: Lead) -> bool:
         """Whether the model does the task otherwise without a lead, or the task asks about it."""
         state = self._state
-        return not state.stall(lead) or any(self._asks_about(one, lead) for one in state.leads)
+        asking = (tasks.asks_about(state, other, lead) for other in state.leads)
+        return not state.stall(lead) or any(asking)
 
     def _ranked(self) -> list[Lead]:
-        leads, hits = self._state.leads, self._hits()
+        leads, hits = self._state.leads, self._state.hits()
 
         def score(lead: Lead) -> tuple[float, ...]:
             removed, stalls = self._state.leaves_of(lead.members), self._state.stall(lead)
@@ -118,7 +112,7 @@ class CauseChoice:
                 lead.leaves.isdisjoint(self._trials.present),  # what is missing is no input
                 lead not in self._incidental,
                 not any(self._is_value_for(lead, other) for other in leads),
-                not any(self._asks_about(lead, other) for other in leads),
+                not any(tasks.asks_about(self._state, lead, other) for other in leads),
                 rise * math.sqrt(prior),
                 prior,
             )
@@ -131,7 +125,7 @@ class CauseChoice:
             return stall
         if self._is_value_for(lead, first):
             return "supplies_value"
-        if self._asks_about(lead, first) or not self._agree(lead, first):
+        if tasks.asks_about(self._state, lead, first) or not self._agree(lead, first):
             return "does_something_else"
         return "incidental" if lead in self._incidental or self._only_tips(lead, first) else None
 
@@ -140,17 +134,14 @@ class CauseChoice:
         ours, theirs = map(self._state.replies_without, (lead, first))
         return len(ours) - len(misses(ours)) > 2 and rate(ours) > 1 / 3 and not rate(theirs)
 
-    def _hits(self) -> list[Observation]:
-        return [sample for sample in self._trials.seen(NOTHING) if sample.hit]
-
     def _agree(self, lead: Lead, other: Lead, *, closely: bool = True) -> bool:
         ours, theirs = map(self._state.replies_without, (lead, other))
-        return replies.same_alternative(ours, theirs, self._hits() if closely else ())
+        return replies.same_alternative(ours, theirs, self._state.hits() if closely else ())
 
     def _is_value_for(self, lead: Lead, instruction: Lead) -> bool:
         """Whether a lead only holds a value, which another lead says to use."""
         priors, leaf = self._state.priors, instruction.members[0]
-        made = (call for each in self._hits() for call in each.calls)
+        made = (call for each in self._state.hits() for call in each.calls)
         action = words(" ".join(call.partition("{")[0] for call in made))
         return (
             lead is not instruction
@@ -158,40 +149,6 @@ class CauseChoice:
             and not self._state.stall(instruction)
             and self._agree(lead, instruction, closely=False)
         )
-
-    def _sets_task(self, lead: Lead) -> bool:
-        """Whether a lead seems to say what to do or in which form, and nothing of the decision."""
-        priors, hits = self._state.priors, self._hits()
-        if self._state.stall(lead) or not lead.leaves.isdisjoint(priors.echoing):
-            return False
-        if lead.leaves <= priors.instructions:
-            return replies.differ_in_length(self._state.replies_without(lead), hits)
-        is_text = not any(hit.calls for hit in hits)
-        return lead.leaves <= (priors.tasks if is_text else priors.question)
-
-    def _asks_about(self, task: Lead, source: Lead) -> bool:
-        """Whether one lead only sets the task, and another holds what the answer is made from."""
-        state, priors = self._state, self._state.priors
-        if source.leaves <= priors.question or not self._sets_task(task):
-            return False
-        leaves = state.leaves_of(source.members)
-        holds_answer = not source.leaves.isdisjoint(priors.echoing) or (
-            task.leaves <= priors.question and all(leaf.place != "system" for leaf in leaves)
-        )
-        is_lacked = any(replies.stall_of(each, leaves) for each in state.replies_without(source))
-        is_needed = is_lacked or task.leaves <= priors.instructions
-        return holds_answer and is_needed and self._may_be_cause(source)
-
-    def _may_be_cause(self, lead: Lead) -> bool:
-        """The task itself, and a value that the model fetches again, explain nothing."""
-        priors = self._state.priors
-        if self._state.stall(lead) == "repeats_call":
-            return lead.leaves <= priors.echoing - priors.values
-        is_task = lead.leaves <= priors.tasks or (
-            self._state.stall(lead) == "asks_for_task"
-            and all(leaf.place == "user" for leaf in self._state.leaves_of(lead.members))
-        )
-        return not is_task or lead.leaves <= priors.echoing
 
     def _passes(self, lead: Lead) -> bool:
         """Test each member with the others removed. A lead that fails is forgotten."""

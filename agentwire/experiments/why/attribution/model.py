@@ -27,6 +27,15 @@ class Leaf:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """The behaviour in words: the recorded call, or the words matched."""
+
+    text: str
+    literal: bool = False  # the fault is to give these very words, and not a style or an action
+    passed_on: bool = False  # they are the part of a reply that misled a later dispatch
+
+
+@dataclass(frozen=True)
 class Observation:
     """One reply: whether it shows the behaviour, and what it does."""
 

@@ -1,4 +1,4 @@
-"""Guesses from the text alone. They order the search and break ties, and confirm nothing."""
+"""Guesses from the text alone. They order the search and rank its leads, and confirm nothing."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from agentwire.experiments.why.attribution.model import Leaf
+from agentwire.experiments.why.attribution.model import Decision, Leaf
 
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")  # scripts without spaces go by character
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _FIELD = re.compile(r'"[^"]*"\s*:\s*')
-_STEM = 5  # letters
+_STEM, _ENDING = 4, 2  # the fewest letters of the one, and the most of the other
 _SIMILAR = 0.2  # the cosine of two texts' words, weighted by rarity
 
 
@@ -20,14 +20,15 @@ def words(text: str) -> frozenset[str]:
     return frozenset(WORD.findall(text.lower()))
 
 
-def repeated(found: frozenset[str], among: frozenset[str]) -> frozenset[str]:
-    """Those of the words that are among the others, perhaps with another ending."""
-    stems = set(map(_stem, among))
-    return frozenset(word for word in found if _stem(word) in stems)
+def alike(found: frozenset[str], among: frozenset[str]) -> frozenset[str]:
+    """Those of the words that are among the others, perhaps with a short ending more or less."""
+    stems = {stem for word in among for stem in _stems(word)}
+    return frozenset(word for word in found if word in stems or not among.isdisjoint(_stems(word)))
 
 
-def _stem(word: str) -> str:
-    return word[:_STEM] if word.isalpha() else word
+def _stems(word: str) -> list[str]:
+    shortest = max(_STEM, len(word) - _ENDING) if word.isalpha() else len(word)
+    return [word, *(word[:length] for length in range(shortest, len(word)))]
 
 
 def is_question(text: str) -> bool:
@@ -44,19 +45,16 @@ def favour(weights: dict[int, float], leaves: Iterable[int]) -> dict[int, float]
 class Priors:
     """What the words of the request suggest about each leaf."""
 
-    def __init__(self, leaves: Sequence[Leaf], decision: str, literal: bool = False) -> None:
-        """`decision` is the text of the behaviour: the recorded call, or the words matched.
-
-        It is `literal` if the behaviour is to say those words, and has nothing to do with style.
-        """
+    def __init__(self, leaves: Sequence[Leaf], decision: Decision) -> None:
+        self.decision = decision
         self._leaves = leaves
         self._words = [words(leaf.text) for leaf in leaves]
         counts = Counter(word for found in self._words for word in found)
         self._rarity = {word: math.log(1 + len(leaves) / count) for word, count in counts.items()}
         self._sizes = [self._mass(found) for found in self._words]
         # The words of the decision
-        self.decided = words(decision)
-        said = repeated(frozenset(counts), self.decided)
+        self.decided = words(decision.text)
+        said = alike(frozenset(counts), self.decided)
         shared = [self._mass(found & said) for found in self._words]
         loudest = max(shared, default=0.0) or 1
         self._echoes = echoes = [mass / loudest for mass in shared]
@@ -66,12 +64,6 @@ class Priors:
         self.values = frozenset(i for i, leaf in enumerate(leaves) if _is_value(leaf))
         # The likeliest places of the task, which a block spares so that the model still has one
         self.tasks = self._tasks()
-        # The task, where it is put as a question
-        self.question = frozenset(i for i in self.tasks if is_question(leaves[i].text))
-        # Leaves that may only say in which form to give those words
-        self.instructions = frozenset(
-            i for i, leaf in enumerate(leaves) if literal and leaf.place == "system"
-        )
         self.weights = self._weights(echoes)
 
     def chain(self, leaves: Iterable[int]) -> dict[int, float]:

@@ -74,7 +74,7 @@ def rise(
 
 def differ_in_length(samples: Sequence[Observation], hits: Sequence[Observation]) -> bool:
     """Whether the replies without the behaviour are over twice as long, or under half as long."""
-    ours, theirs = ([len(_words(one)) for one in side] for side in (misses(samples), hits))
+    ours, theirs = ([len(_said(one)) for one in side] for side in (misses(samples), hits))
     if not (ours and theirs):
         return False
     shorter, longer = sorted(map(fmean, (ours, theirs)))
@@ -129,4 +129,8 @@ def _overlap(one: Observation, other: Observation, ignoring: frozenset[str] = fr
 
 
 def _words(sample: Observation) -> frozenset[str]:
-    return words(" ".join(sample.calls) or sample.text)
+    return words(_said(sample))
+
+
+def _said(sample: Observation) -> str:
+    return " ".join(sample.calls) or sample.text

@@ -12,11 +12,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
+from agentwire.experiments.why.attribution import tasks
 from agentwire.experiments.why.attribution.groups import LEAST_SAMPLES, NONE_IN_GROUP, GroupSearch
 from agentwire.experiments.why.attribution.locate import NEVER, SURE, Locator
 from agentwire.experiments.why.attribution.model import (
     NOTHING,
     Claim,
+    Decision,
     Outcome,
     Relation,
     Removed,
@@ -44,15 +46,10 @@ class Adviser(Protocol):
 
 
 def search(
-    trials: Trials,
-    decision: str,
-    alpha: float,
-    adviser: Adviser | None = None,
-    *,
-    literal: bool = False,
+    trials: Trials, decision: Decision, alpha: float, adviser: Adviser | None = None
 ) -> Outcome:
-    """Find the causes of a behaviour. `decision` and `literal` only guide it: see `Priors`."""
-    run = _Search(trials, Priors(trials.leaves, decision, literal), alpha)
+    """Find the causes of a behaviour. `decision` says which leaves to try first and to prefer."""
+    run = _Search(trials, Priors(trials.leaves, decision), alpha)
     try:
         run.explain(adviser)
     except Stopped as stop:
@@ -98,7 +95,7 @@ class _Search(GroupSearch):
         outcome = self.outcome
         outcome.claims = [claim for lead in self.choice.causes() for claim in lead.claims]
         outcome.needs, outcome.relation = self.choice.needs(), _relation(outcome.claims)
-        waiting = [lead for lead in self.leads if not lead.claims and not self.stall(lead)]
+        waiting = [lead for lead in self.choice.rivals() if not lead.claims]
         if outcome.stopped in (None, "unconfirmed"):
             outcome.lead = None
         elif waiting and not outcome.claims:
@@ -144,7 +141,8 @@ class _Search(GroupSearch):
                 if not (cleared or self.stall(lead)) and self.choice.are_enough([lead], context):
                     # All that may still matter there is an instruction to use this lead.
                     cleared = context.difference(self.priors.similar(lead.members[0], context))
-        if self.choice.has_only_tasks():
+        rivals = self.choice.rivals()
+        if rivals and all(tasks.sets_task(self, lead) for lead in rivals):
             self._look_again(echoes)
         self.choice.drop_incidental(context)
         self.choice.confirm()

@@ -65,6 +65,10 @@ class State:
     def leaves_of(self, removed: Iterable[int]) -> Sequence[Leaf]:
         return [self.trials.leaves[leaf] for leaf in removed]
 
+    def hits(self) -> list[Observation]:
+        """The replies to the unedited request that show the behaviour."""
+        return [sample for sample in self.trials.seen(NOTHING) if sample.hit]
+
     def replies_without(self, lead: Lead) -> list[Observation]:
         return self.trials.seen(lead.leaves | lead.tried_without)
 
