@@ -9,6 +9,7 @@ from typing import Any
 
 from agentwire._util import jsonio
 
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # scripts without spaces: by character
 # Controls other than newline and tab, bidirectional overrides, line separators and surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -14,6 +14,7 @@ from itertools import pairwise
 
 from agentwire._util import jsonio
 from agentwire._util.errors import AgentwireError
+from agentwire._util.text import WORD
 from agentwire.conversation.dispatch import Dispatch
 from agentwire.conversation.run import conversation_of, dispatch_of
 from agentwire.model.parts import Turn
@@ -24,7 +25,6 @@ _DISTINCTIVE = 20  # a text this long that a model wrote earlier is no coinciden
 _NEIGHBOURS = 4  # words beside a quotation, which show where it was copied from
 _MOST_RUNS, _ENOUGH_DISPATCHES = 50, 1000
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?')
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # scripts without spaces: by character
 _STATEMENT_END = re.compile(r'[.!?](?:\s|$)|[\n。！？]|"\s*[:,}\]]')
 
 
@@ -113,12 +113,13 @@ def _statements(text: str) -> list[str]:
 
 
 def _passed_on_whole(by: Dispatch, entered: Dispatch, turn: Turn, text: str) -> Author | None:
-    """Credit a short reply only where it is a whole turn, or follows a label straight away."""
+    """Credit a short reply only as a whole turn, or as a piece of the very next request."""
     said, same_run = _words(by.text), by.call.trace is entered.call.trace
     whole = said == _words(turn.text) and (same_run or turn.role == "assistant")
     just_then = same_run and by.number == entered.number - 1
-    labelled = just_then and ":" in text and said == _words(text.rpartition(":")[2])
-    return Author(by) if said.strip() and (whole or labelled) else None
+    is_telling = ":" in text or len(said.split()) > 2  # a bare "Yes" may be anyone's
+    as_piece = just_then and is_telling and said == _words(text.rpartition(":")[2])
+    return Author(by) if said.strip() and (whole or as_piece) else None
 
 
 def _quotes_same_source(
@@ -158,4 +159,4 @@ def _unescaped(text: str) -> str:
 
 def _words(text: str) -> str:
     """Give a text's words with a space on each side, so that `in` finds whole words only."""
-    return f" {' '.join(_WORD.findall(_unescaped(text).lower()))} "
+    return f" {' '.join(WORD.findall(_unescaped(text).lower()))} "

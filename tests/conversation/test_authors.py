@@ -47,6 +47,13 @@ def test_a_short_reply_counts_only_as_a_labelled_value():
     assert author_of("I have a billing question.") is None
 
 
+@pytest.mark.parametrize(("reply", "is_credited"), [("Refund order 5512.", True), ("Yes.", False)])
+def test_a_short_reply_of_several_words_needs_no_label(reply, is_credited):
+    plan(reply)
+    work(f"{reply} What do I do?")
+    assert bool(author_of(reply)) is is_credited
+
+
 def test_a_model_that_quotes_the_user_did_not_write_the_users_message():
     plan(PLAN, task=f"Hello. {PLAN}")
     work(f"The customer said: Hello. {PLAN}")

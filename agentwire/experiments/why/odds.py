@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentwire._util.jsonio import Json
+from agentwire._util.text import WORD
 from agentwire.analysis.logprobs import Token, probability, read_token
-from agentwire.experiments.why.attribution.priors import WORD
 from agentwire.experiments.why.attribution.replies import ANY_CALL
 
 _CALL_MARKUP = ("<", "[", "{")  # as in <tool_call> and [TOOL_CALLS]

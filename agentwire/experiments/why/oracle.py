@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 
 from agentwire._util.jsonio import dumps_text
+from agentwire._util.text import WORD
 from agentwire.dialects import read_prompt
 from agentwire.editing import Change, Piece, Pieces, apply_changes
 from agentwire.experiments import history
@@ -15,7 +16,7 @@ from agentwire.experiments.sampling.sampler import Sampler
 from agentwire.experiments.sampling.samples import Sample, spelt_call
 from agentwire.experiments.why import attribution
 from agentwire.experiments.why.attribution.model import Decision, Leaf, Place, Removed
-from agentwire.experiments.why.attribution.priors import WORD, words
+from agentwire.experiments.why.attribution.priors import words
 from agentwire.model.parts import ToolCall
 from agentwire.model.records import RawGeneration
 from agentwire.trace import Call

@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from agentwire._util.text import WORD
 from agentwire.experiments.why.attribution.model import Decision, Leaf
 
-WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")  # scripts without spaces go by character
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _FIELD = re.compile(r'"[^"]*"\s*:\s*')
 _STEM, _ENDING = 4, 2  # the fewest letters of the one, and the most of the other
