@@ -52,6 +52,14 @@ def test_a_question_stays_the_cause_beside_a_system_prompt_without_which_the_mod
     assert explain({FORM: DECLINES, QUESTION: "Yes"}) == ([QUESTION], {FORM: "declines"})
 
 
+@pytest.mark.parametrize("without_form", [DECLINES, [DECLINES, "No.", "No.", "No."]])
+@pytest.mark.parametrize("user", [FACT, f"{FACT} Name the city.", f"Name the city. {FACT}"])
+def test_a_fact_in_the_place_of_the_task_comes_before_a_system_prompt_that_is_needed(
+    user, without_form
+):
+    assert explain({FACT: DECLINES, FORM: without_form}, user=user)[0] == [FACT]
+
+
 def test_a_search_that_stops_early_names_the_fact_as_its_lead():
     report = search({FACT: DECLINES, QUESTION: "Yes"}, budget=12)
     assert (report.verdict, report.lead.text, report.required) == ("inconclusive", FACT, [])

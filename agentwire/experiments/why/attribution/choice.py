@@ -104,8 +104,10 @@ class CauseChoice:
         leads, hits = self._state.leads, self._state.hits()
 
         def score(lead: Lead) -> tuple[float, ...]:
-            removed, stalls = self._state.leaves_of(lead.members), self._state.stall(lead)
-            rise = 0 if stalls else replies.rise(self._state.replies_without(lead), hits, removed)
+            removed = self._state.leaves_of(lead.members)
+            rise = replies.rise(self._state.replies_without(lead), hits, removed)
+            if self._state.stall(lead):  # its few other replies say nothing
+                rise = float(tasks.states_answer(self._state, lead))
             prior = max(map(self._state.priors.plausibility, lead.members))
             return (
                 self._is_candidate(lead),

@@ -22,6 +22,12 @@ def may_be_cause(state: State, lead: Lead) -> bool:
     return not is_task or lead.leaves <= priors.echoing
 
 
+def states_answer(state: State, lead: Lead) -> bool:
+    """Whether a lead gives the words at fault, and does not just ask about them."""
+    priors = state.priors
+    return priors.decision.literal and lead.leaves <= priors.echoing and not _asks(state, lead)
+
+
 def sets_task(state: State, lead: Lead) -> bool:
     """Whether a lead seems only to ask for the decision's words, or to say in which form."""
     priors, decision = state.priors, state.priors.decision
@@ -34,6 +40,8 @@ def sets_task(state: State, lead: Lead) -> bool:
         return False  # a request for an action may well be its cause
     if _places(state, lead) != {"system"}:
         return lead.leaves <= priors.tasks
+    if any(replies.stall_of(reply, ()) for reply in without):
+        return True
     # A rule that allows the answer can change its length too, but is needed every time.
     is_no_rule = decision.passed_on or any(reply.hit for reply in without)
     return is_no_rule and replies.differ_in_length(without, hits)
