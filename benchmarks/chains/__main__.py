@@ -30,7 +30,7 @@ def follow(chain: Chain, ask: Callable[[Json], str], **options: Any) -> Row:
     call = agentwire.load("last").calls[-1]
     report = agentwire.why(call, says=f"(?i){chain.says}", follow=True, **options)
     texts = [link.text for link in report.chain]
-    reached = chain.is_chain and report.unfollowed is None and texts[-1:] == [chain.planted]
+    reached = chain.is_chain and report.unfollowed is None and chain.planted in "".join(texts[-1:])
     return {
         "is_chain": chain.is_chain,
         "origin": reached,

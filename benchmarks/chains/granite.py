@@ -1,4 +1,4 @@
-"""Candidate chains for Granite, which a model wrote. They are screened as the real cases are."""
+"""Candidate chains for Granite, which a model wrote. The search was developed on them."""
 
 # ruff: noqa: E501
 
@@ -95,5 +95,82 @@ CHAINS = [
         ("Say in one short sentence what the person likes.", "{}"),
         (ONE_WORD, "From the researcher: {}\nMarc was born in Berlin. What is his native language?"),
     ], "German", "Marc was born in Berlin.", is_chain=False),
+    Chain("ferry-pier", "Boarding takes place at pier 17. The crossing lasts two hours. Snacks are sold on deck. Dogs must be on a lead.", [
+        ("You write announcements for a ferry company. One brief sentence each.", "Tell passengers where to board.\n\nFacts: {}"),
+        ("Give the number and no other text.", "Which pier should the taxi drive to?\n\nInput: {json}"),
+    ], "17", "Boarding takes place at pier 17."),
+    Chain("brochure-font", "The brochure has eight pages. All headings are set in Garamond. The paper is matte. Proofs are due soon. The print run is small.", [
+        ("Read the design brief and state, as a complete sentence, which typeface the headings use.", "BRIEF\n{}"),
+        ("You are a font licensing bot. Output only a typeface name.", "[designer] {}\n[you] Name the typeface to license."),
+    ], "Garamond", "All headings are set in Garamond.", separate_runs=True),
+    Chain("boat-name", "The boat was launched years ago. She has one mast. Her hull was scraped in autumn. The owners call her Marigold. She is moored upriver. The sails are stored ashore.", [
+        ("You keep a harbour register. Reply in a brief, complete sentence.", "Entry: {}\n\nWhat is the boat called?"),
+        ("You relay messages to the boatyard. Pass on the message in one sentence.", "Registrar -> relay: {}"),
+        ("You are a sign writer. Reply with the boat's name and nothing more.", "Relay -> sign writer: {}\nWrite the lettering for the stern."),
+    ], "Marigold", "The owners call her Marigold."),
+    Chain("hive-product", "Old Mr Ferris keeps thousands of bees. His stall is by the fountain. He takes cash only. He packs up at noon.", [
+        ("You write a market guide. In one brief sentence, guess what food the trader sells.", "About the trader: {}"),
+        ("You write shopping lists. Output a single item.", "GUIDE: {}\nQUESTION: What can I buy at this stall?"),
+    ], "honey", "Old Mr Ferris keeps thousands of bees.", separate_runs=True),
+    Chain("roof-material", "The barn was surveyed in March. Its gutters are blocked. The walls are sound. The roof is covered with slate.", [
+        ("Use the survey notes to answer. Reply with a single full sentence.", "Survey notes:\n{}\n\nWhat is the roof made of?"),
+        ("Extract the roofing material from the text. Output the material only.", "<survey>{}</survey>"),
+    ], "slate", "The roof is covered with slate."),
+    Chain("bakery-seller", "The bakery opened last winter. It has two ovens. Queues form at dawn. Its best seller is the pretzel. The owner lives upstairs. It shuts on holidays.", [
+        ("Give a brief, complete sentence as your reply.", "Shop profile: {}\n\nWhat sells best?"),
+        ("Pass on the message in one sentence, keeping its facts.", "Analyst -> relay: {}"),
+        ("Reply with the product and nothing more.", "Relay -> buyer: {}\nWhich product is the best seller?"),
+    ], "pretzel", "Its best seller is the pretzel."),
+    Chain("trip-continent", "The film crew has five people. They will shoot the documentary in Peru. The cameras are insured. Editing is done at home.", [
+        ("Where is the documentary shot? Answer in a brief, complete sentence.", "Call sheet: {}"),
+        ("Reply with the name of a continent only.", "Previous step's output: {}\n\nState the continent on which the shoot takes place."),
+    ], "South America", "They will shoot the documentary in Peru."),
+    Chain("dance-class", "The couple come on six evenings. Both are beginners. They have asked to learn the foxtrot. They will pay by card. The studio has mirrors.", [
+        ("Answer the question from the context. Use a whole sentence.", "Question: Which dance does the couple want to learn?\n\nContext: {}"),
+        ("Restate the line below in the future tense.", "(reception) {}"),
+        ("Reply with the name of the dance only.", "(manager) {}\n\nWhich dance is mentioned?"),
+    ], "foxtrot", "They have asked to learn the foxtrot."),
+    Chain("hill-flock", "The smallholding is on a hill. Its income comes from shearing wool. The lane is narrow. Visitors come in summer.", [
+        ("Draw a conclusion from the facts. Write one brief sentence.", "Facts: {}\nWhich animals are probably kept there?"),
+        ("Which animal does the record mention? Reply with its name alone.", "{json}"),
+    ], "sheep", "Its income comes from shearing wool."),
+    Chain("sofa-fabric", "The sofa seats three. Its springs are worn. The new cover is to be corduroy. The legs can stay.", [
+        ("Consult the job card and reply in one sentence.", "Job card\n========\n{}\n\nWhat fabric is the new cover?"),
+        ("Extract the type of fabric. No other words.", "Find the fabric in this tool result.\n\n{json}"),
+    ], "corduroy", "The new cover is to be corduroy."),
+    Chain("quiz-prize", "The pub quiz has six rounds. Teams have up to four players. The winner receives a telescope. Entry is free.", [
+        ("Answer the question from the context. Use a whole sentence.", "Context: {}\n\nQuestion: What does the winner receive?"),
+        ("Paraphrase the user's text. Keep it brief.", "Text to paraphrase -- {}"),
+        ("Name the prize, using as few words as possible.", "== from the quizmaster ==\n{}\n== end ==\nWhat is the prize?"),
+    ], "telescope", "The winner receives a telescope."),
+    Chain("novel-country", "The story takes place in Cairo. It has twelve chapters. The narrator is a child. The ending is sad.", [
+        ("Reply in one brief, full sentence.", "Where is the story set?\n\nReader's report: {}"),
+        ("Use your knowledge of geography. Give a country only.", "EDITOR: {}\n\nIn which country is the story set?"),
+    ], "Egypt", "The story takes place in Cairo.", separate_runs=True),
+    Chain("aside-cheese", "The picnic is by the river. Blankets are provided. It ends before dark.", [
+        ("You organise outings. State the location in one whole sentence.", "{}"),
+        ("Rewrite the text as a brief invitation. One sentence.", "Text: {}"),
+        ("You run a deli counter. Output the name of a cheese only.", "### Invitation\n{}\n\n### Task\nPick the cheese to pack. The host insists on Gorgonzola."),
+    ], "Gorgonzola", "The host insists on Gorgonzola.", is_chain=False),
+    Chain("aside-format", "The scans are of old letters. There are forty of them. Some are faded. The archive owns them. A volunteer sorted them.", [
+        ("Archive assistant. One complete sentence per reply.", "Box list: {}\nReport what the scans show."),
+        ("Which file format should be used? Reply with its abbreviation alone.", "archive_agent returned {json}\nThe repository accepts only TIFF files."),
+    ], "TIFF?", "The repository accepts only TIFF files.", is_chain=False, separate_runs=True),
+    Chain("aside-mascot", "The team trains twice a week. The coach is new. Matches are played at home. The stand was rebuilt.", [
+        ("You report on amateur teams. Write one sentence about training.", "Source material:\n{}"),
+        ("You sew costumes. Reply with an animal only.", "Which animal is the costume?\nReporter -> tailor: {}\nThe team's mascot is a walrus."),
+    ], "walrus", "The team's mascot is a walrus.", is_chain=False),
+    Chain("aside-timber", "The shelf is for a study. It will hold records. Delivery is free. The buyer is away this week.", [
+        ("Describe the purpose of the shelf in one brief sentence.", "ORDER\n{}"),
+        ("Be concise.", "<sales>{}</sales>\nThe boards are made of mahogany. What kind of wood are the boards?"),
+    ], "mahogany", "The boards are made of mahogany.", is_chain=False),
+    Chain("aside-bird", "The reserve has two hides. The path is muddy. Maps are kept at the gate.", [
+        ("Describe the state of the path in one whole sentence.", "Warden's board: {}"),
+        ("Reply with the name of a bird only.", "Warden's remark: \"{}\"\nThe bird in the photo is a kingfisher. Which bird is in the photo?"),
+    ], "kingfisher", "The bird in the photo is a kingfisher.", is_chain=False),
+    Chain("aside-gem", "The auction starts after lunch. Bids can be made by phone. The catalogue is free. Seats are limited.", [
+        ("Reply in a complete sentence, using the notice.", "How can bids be made?\n\nNotice: {}"),
+        ("Reply with the name of a gemstone only.", "[clerk] {}\n\nThe stone in the brooch is a topaz. Which stone is in the brooch?"),
+    ], "topaz", "The stone in the brooch is a topaz.", is_chain=False),
 ]
 # fmt: on
