@@ -130,3 +130,25 @@ def test_a_chain_ends_at_the_fact_and_not_at_the_writers_instruction(without_for
     call = agentwire.load("chain").calls[-1]
     report = agentwire.why(call, says="Tulip", model_fn=model, follow=True)
     assert [link.text for link in report.chain] == [plan, fact]
+
+
+def test_the_source_of_a_followed_word_is_confirmed_without_a_search_for_weaker_causes():
+    fact, plan = "Tonight it is Neptune.", "The talk is about Neptune, they say."
+    without_form = cycle([plan, RAMBLES, RAMBLES])
+
+    def model(request):
+        sent = str(request["messages"])
+        if request["model"] == "worker":
+            return "Neptune" if "Neptune" in sent else "Mars"
+        if fact not in sent:
+            return "The talk is about space."
+        return plan if FORM in sent else next(without_form)
+
+    ask = FunctionAdapter(model)
+    notes = {"role": "user", "content": f"Welcome. {fact} Coats go downstairs."}
+    with agentwire.run("chain"):
+        ask(model="planner", messages=[{"role": "system", "content": FORM}, notes])
+        ask(model="worker", messages=[{"role": "user", "content": plan}])
+    call = agentwire.load("chain").calls[-1]
+    report = agentwire.why(call, says="Neptune", model_fn=model, follow=True, budget=45)
+    assert ([link.text for link in report.chain], report.stopped) == ([plan, fact], None)

@@ -95,10 +95,10 @@ class CauseChoice:
         return [lead for lead in self._ranked() if self._is_candidate(lead)]
 
     def _is_candidate(self, lead: Lead) -> bool:
-        """Whether the model does the task otherwise without a lead, or the task asks about it."""
+        """Whether the model does the task otherwise without a lead, or it holds the answer."""
         state = self._state
         asking = (tasks.asks_about(state, other, lead) for other in state.leads)
-        return not state.stall(lead) or any(asking)
+        return not state.stall(lead) or tasks.is_source(state, lead) or any(asking)
 
     def _ranked(self) -> list[Lead]:
         leads, hits = self._state.leads, self._state.hits()

@@ -138,7 +138,7 @@ class _Search(GroupSearch):
             known, group = len(self.leads), [leaf for leaf in group if leaf not in cleared]
             self.search_group(group, confirm=False, any_partner=False)
             for lead in self.leads[known:]:
-                if not (cleared or self.stall(lead)) and self.choice.are_enough([lead], context):
+                if not cleared and self._settles(lead, context):
                     # All that may still matter there is an instruction to use this lead.
                     cleared = context.difference(self.priors.similar(lead.members[0], context))
         rivals = self.choice.rivals()
@@ -148,6 +148,12 @@ class _Search(GroupSearch):
         self.choice.confirm()
         if not self.has_cause():
             self._first_of([[leaf] for leaf in self._not_tasks] + [self._all])
+
+    def _settles(self, lead: Lead, context: Removed) -> bool:
+        """Whether a lead makes the search of the other context needless."""
+        if tasks.is_source(self, lead):
+            return True
+        return not self.stall(lead) and self.choice.are_enough([lead], context)
 
     def _look_again(self, group: list[int]) -> None:
         """Sample a group once more, since one stray reply may have cleared it."""

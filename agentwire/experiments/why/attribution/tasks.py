@@ -7,7 +7,7 @@ about it may decline. The replies alone would then make the task the cause and t
 from __future__ import annotations
 
 from agentwire.experiments.why.attribution import replies
-from agentwire.experiments.why.attribution.priors import is_question
+from agentwire.experiments.why.attribution.priors import alike, is_question, words
 from agentwire.experiments.why.attribution.state import Lead, State
 
 
@@ -26,6 +26,15 @@ def states_answer(state: State, lead: Lead) -> bool:
     """Whether a lead gives the words at fault, and does not just ask about them."""
     priors = state.priors
     return priors.decision.literal and lead.leaves <= priors.echoing and not _asks(state, lead)
+
+
+def is_source(state: State, lead: Lead) -> bool:
+    """Whether a lead is where the words of a followed reply came from."""
+    priors = state.priors
+    if not (priors.decision.passed_on and states_answer(state, lead) and may_be_cause(state, lead)):
+        return False
+    held = (alike(priors.decided, words(leaf.text)) for leaf in state.leaves_of(lead.members))
+    return all(each == priors.decided for each in held)
 
 
 def sets_task(state: State, lead: Lead) -> bool:
