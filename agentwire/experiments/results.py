@@ -14,7 +14,8 @@ from agentwire.capture.settings import process_redactor
 from agentwire.experiments.judge import judge_lines
 from agentwire.experiments.sampling.functions import ModelFn
 from agentwire.experiments.sampling.imported import Tools
-from agentwire.experiments.sampling.sampler import Sampler, Watcher
+from agentwire.experiments.sampling.observers import Watcher
+from agentwire.experiments.sampling.sampler import Sampler
 from agentwire.experiments.sampling.target import Target
 from agentwire.redaction import in_force
 from agentwire.trace import Call

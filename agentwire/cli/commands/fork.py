@@ -16,7 +16,7 @@ from agentwire.cli.render.experiment import load_call, run_experiment
 if TYPE_CHECKING:
     from agentwire.experiments.fork.report import Forked
     from agentwire.experiments.sampling.estimate import Estimate
-    from agentwire.experiments.sampling.sampler import Watcher
+    from agentwire.experiments.sampling.observers import Watcher
 
 
 @click.command("fork")

@@ -16,7 +16,7 @@ from agentwire._util.shapes import obj, objects
 from agentwire.experiments.behaviours import Behaviour
 from agentwire.experiments.fix.candidates import TITLES
 from agentwire.experiments.sampling.estimate import Estimate
-from agentwire.experiments.sampling.sampler import Watcher
+from agentwire.experiments.sampling.observers import Watcher
 from agentwire.experiments.saved import load_experiments
 from agentwire.trace import Call, load
 

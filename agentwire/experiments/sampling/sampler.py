@@ -17,14 +17,15 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from typing import Self
 
 from agentwire import dialects
 from agentwire._util.errors import AgentwireError
 from agentwire._util.jsonio import Json, loads
 from agentwire.experiments.sampling import accounts
 from agentwire.experiments.sampling.cache import Cache
-from agentwire.experiments.sampling.estimate import Estimate, JudgeEstimate, estimate
+from agentwire.experiments.sampling.estimate import estimate
+from agentwire.experiments.sampling.observers import Judging, Screen, Watcher
 from agentwire.experiments.sampling.outgoing import Outgoing
 from agentwire.experiments.sampling.requests import Exchange, Sender
 from agentwire.experiments.sampling.safety import SIDE_EFFECTS, Unsafe
@@ -39,39 +40,6 @@ _MODEST_N = 4  # what servers with few slots allow
 _HOPELESS = {None: "unreachable", 401: "unauthorized", 429: "errors"}
 _BLAMES_ECONOMY = (400, 422, 429, 500)  # a large `n` alone can pass a limit on tokens
 _GRACE_SECONDS = 5  # after Ctrl-C, for the replies that are on their way
-
-
-class Watcher(Protocol):
-    """Shows an experiment's estimate and progress. To raise from `planned` is a dry run."""
-
-    def planned(self, estimate: Estimate) -> None: ...
-
-    def advanced(self, samples: int) -> None: ...
-
-
-class Judging(Protocol):
-    """A model that is asked about the samples, at a cost of its own."""
-
-    stopped: str | None  # why it is asked no more, as `Result.stopped`
-
-    def plan(self, samples: int, like: RawGeneration | None) -> JudgeEstimate: ...
-
-    def prepare(self) -> None: ...
-
-    def close(self) -> None: ...
-
-    def to_dict(self) -> Json: ...
-
-
-class Screen(Protocol):
-    """A test of each sample. It gives an error in place of one that it could not test."""
-
-    @property
-    def judge(self) -> Judging | None: ...
-
-    def screen(self, samples: Sequence[Sample]) -> list[Sample]: ...
-
-    def already_shown(self, start: RawGeneration) -> bool: ...
 
 
 @dataclass(eq=False)

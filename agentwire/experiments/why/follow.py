@@ -21,7 +21,8 @@ from agentwire.experiments.behaviours import Behaviour, behaviour_of
 from agentwire.experiments.results import Interrupted, Options, open_sampler
 from agentwire.experiments.sampling.endpoints import origin as host_of
 from agentwire.experiments.sampling.estimate import Estimate
-from agentwire.experiments.sampling.sampler import Sampler, Watcher
+from agentwire.experiments.sampling.observers import Watcher
+from agentwire.experiments.sampling.sampler import Sampler
 from agentwire.experiments.why.attribution import Decision
 from agentwire.experiments.why.chain import Beside, Link, WrittenBy
 from agentwire.experiments.why.handoff import Handoff, origin_of
