@@ -380,8 +380,8 @@ def test_a_piece_that_only_halves_the_rate_is_no_cause_beside_one_that_ends_it()
 
 
 def test_a_small_request_is_searched_until_a_halved_rate_would_show():
-    runs = (run(lambda r: 0.45 if 5 in r else 0.9, leaves(9), seed) for seed in range(30))
-    assert sum(outcome.verdict == "no_cause_found" for outcome, _ in runs) <= 4
+    runs = (run(lambda r: 0.45 if 5 in r else 0.9, leaves(9), seed) for seed in range(60))
+    assert sum(outcome.verdict == "no_cause_found" for outcome, _ in runs) <= 8
 
 
 def test_instead_chooses_between_two_alternatives():

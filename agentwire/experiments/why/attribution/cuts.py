@@ -68,6 +68,11 @@ def cumulative(state: State, leaf: int) -> Lead | None:
     return Lead(members, as_group=True) if adds_up else None
 
 
+def smallest(state: State, cut: list[int]) -> Lead:
+    """A cut without its bystanders, where any member may be one."""
+    return Lead(_pruned(state, _pruned(state, cut)[::-1]))
+
+
 def _pruned(state: State, cut: list[int]) -> list[int]:
     """A cut without the members that it can do without."""
     for member in cut[:-1]:

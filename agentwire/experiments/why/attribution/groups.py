@@ -53,6 +53,16 @@ class GroupSearch(State):
                 return
             never = NONE_IN_GROUP
 
+    def search_as_whole(self, group: list[int], *, confirm: bool) -> None:
+        """Find the causes that are each enough, in a group that mattered while no one leaf did."""
+        leaves, whole = self.open(group), frozenset(self.open(group))
+        seen = self.trials.seen(whole)
+        if len(leaves) < 2 or not seen or rate(seen) >= rate(self.trials.seen(NOTHING)) / 2:
+            return
+        self.unmoved = [trial for trial in self.unmoved if trial.removed != whole]
+        if not self.stall(Lead(leaves)) and self.is_low(whole):
+            self._accept(cuts.smallest(self, leaves), confirm)
+
     def has_cause(self) -> bool:
         return bool(self.choice.causes())
 

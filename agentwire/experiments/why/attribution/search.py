@@ -138,22 +138,32 @@ class _Search(GroupSearch):
             known, group = len(self.leads), [leaf for leaf in group if leaf not in cleared]
             self.search_group(group, confirm=False, any_partner=False)
             for lead in self.leads[known:]:
-                if not cleared and self._settles(lead, context):
+                if not cleared:
                     # All that may still matter there is an instruction to use this lead.
-                    cleared = context.difference(self.priors.similar(lead.members[0], context))
+                    needless = self._needless_beside(lead, context)
+                    cleared = needless.difference(self.priors.similar(lead.members[0], needless))
         rivals = self.choice.rivals()
         if rivals and all(tasks.sets_task(self, lead) for lead in rivals):
             self._look_again(echoes)
         self.choice.drop_incidental(context)
         self.choice.confirm()
+        for group in groups:
+            if not self.has_cause():
+                self.search_as_whole(group, confirm=True)
         if not self.has_cause():
-            self._first_of([[leaf] for leaf in self._not_tasks] + [self._all])
+            self._first_of([[leaf] for leaf in self._not_tasks] + [self._not_tasks, self._all])
 
-    def _settles(self, lead: Lead, context: Removed) -> bool:
-        """Whether a lead makes the search of the other context needless."""
-        if tasks.is_source(self, lead):
-            return True
-        return not self.stall(lead) and self.choice.are_enough([lead], context)
+    def _needless_beside(self, lead: Lead, context: Removed) -> Removed:
+        """The part of the context that the behaviour can do without, while it has this lead."""
+        if not tasks.is_source(self, lead):
+            is_enough = not self.stall(lead) and self.choice.are_enough([lead], context)
+            return context if is_enough else NOTHING
+        # A system prompt often helps a writer to pass its source on, without being the cause.
+        rules = frozenset(i for i in self.open(context) if self.trials.leaves[i].place == "system")
+        tries = (self.trials.top_up(rules, count) for count in range(1, LEAST_SAMPLES + 1))
+        needless = rules if rules and any(map(rate, tries)) else NOTHING
+        rest = context - rules
+        return needless | rest if self.choice.are_enough([lead], rest) else needless
 
     def _look_again(self, group: list[int]) -> None:
         """Sample a group once more, since one stray reply may have cleared it."""
@@ -161,6 +171,8 @@ class _Search(GroupSearch):
             self.trials.top_up(frozenset(leaves), 2 * LEAST_SAMPLES)
             self.unmoved = [trial for trial in self.unmoved if trial.removed.isdisjoint(leaves)]
             self.search_group(leaves, confirm=False, any_partner=False)
+            if self.open(leaves) == leaves:
+                self.search_as_whole(leaves, confirm=False)
 
     def _search_many(self, advised: list[list[int]]) -> None:
         context = self._context

@@ -49,11 +49,10 @@ def sets_task(state: State, lead: Lead) -> bool:
         return False  # a request for an action may well be its cause
     if _places(state, lead) != {"system"}:
         return lead.leaves <= priors.tasks
-    if any(replies.stall_of(reply, ()) for reply in without):
-        return True
     # A rule that allows the answer can change its length too, but is needed every time.
     is_no_rule = decision.passed_on or any(reply.hit for reply in without)
-    return is_no_rule and replies.differ_in_length(without, hits)
+    stalls = any(replies.stall_of(reply, ()) for reply in without)
+    return is_no_rule and (stalls or replies.differ_in_length(without, hits))
 
 
 def asks_about(state: State, task: Lead, fact: Lead) -> bool:
