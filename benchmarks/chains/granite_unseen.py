@@ -8,122 +8,147 @@ from .chain import Chain
 
 # fmt: off
 CHAINS = [
-    Chain("ticket-browser", "The customer is on the team plan. The checkout page freezes for her. Her browser is Opera. She has written in twice. A screenshot is attached.", [
-        ("You triage support tickets. Reply with one short, complete sentence.", "Ticket body:\n{}\n\nWhich browser does the customer use?"),
-        ("You set up test machines. Output the name of the browser only.", "Triage summary: {}\nWhich browser does the customer use?"),
-    ], r"\bOpera\b", "Her browser is Opera."),
-    Chain("outage-host", "The alert fired overnight. No data was lost. The status page is updated. The failing server is named Kestrel.", [
-        ("You are the on-call assistant. Say in one full sentence what the failing server is named.", "[pager] {}"),
-        ("You keep the incident log. Repeat the update as one short sentence.", "Update from on-call: {}"),
-        ("Extract the name of the server. Output that name alone.", "{json}"),
-    ], "Kestrel", "The failing server is named Kestrel."),
-    Chain("invoice-balance", "The unpaid balance is 385 dollars. The account is in good standing. Statements go out by email. No reminder has been sent.", [
-        ("You are a billing agent. Answer in one complete sentence.", "What is the unpaid balance?\n\n<ledger>\n{}\n</ledger>"),
-        ("You draft payment requests. Reply with the amount only.", "get_balance returned: {json}\nHow much is owed?"),
-    ], "385", "The unpaid balance is 385 dollars.", separate_runs=True),
-    Chain("interview-host", "The candidate passed the phone screen. The interviewer will be Ms Okafor. The call is remote. A link has been sent. No homework is set.", [
-        ("You coordinate hiring. Use one short, whole sentence.", "Recruiter's notes: {}\n\nWho will the interviewer be?"),
-        ("Turn the message into a one-sentence reminder. Keep any names.", "Message: {}"),
-        ("You send calendar invitations. Write only the person's name.", "Reminder | {}\nWho is the interviewer?"),
-    ], "Okafor", "The interviewer will be Ms Okafor."),
-    Chain("study-species", "The paper is a preprint. It has three authors. The data are public. All experiments were done on zebrafish. Funding is declared. The appendix is long.", [
-        ("You screen papers for a literature review. Answer with a short, full sentence.", "# Reading notes\n{}\n\n# Question\nWhich animals were the experiments done on?"),
-        ("Which species was studied? Reply with the species only.", "Screener's finding: {}"),
-    ], "zebra ?fish", "All experiments were done on zebrafish."),
-    Chain("review-function", "The pull request is small. Its tests pass. The bug is in the function parse_coupon. The changelog is updated.", [
-        ("You review code. Reply in one short, complete sentence, without code blocks.", "Review comments:\n> {}\n\nWhich function has the bug?"),
-        ("You open fix tasks. Output the function name and nothing else.", "reviewer_output = {json}\n\nWhich function has the bug?"),
-    ], "parse.?coupon", "The bug is in the function parse_coupon."),
-    Chain("return-courier", "The return has been approved. The headphones are unopened. The label is prepaid. A receipt was supplied. The courier for this return is Purolator.", [
-        ("Which courier handles the return? Answer in one full sentence.", "RMA record -- {}"),
-        ("Pass the message on to the warehouse in one short sentence. Keep company names.", "returns-agent: {}"),
-        ("You book collections. Give just the name of the courier.", "warehouse-agent: {}\n\nWhich courier is it?"),
-    ], "Purolator", "The courier for this return is Purolator.", separate_runs=True),
-    Chain("release-branch", "The build is green. The release branch is called juniper. The notes are drafted. QA has signed off. Nothing is blocked.", [
-        ("You are a release manager. Write one short, complete sentence.", "Say what the release branch is called.\n\nStand-up notes: {}"),
-        ("You run deployments. Reply with the branch name only.", "--- handoff ---\n{}\n--- task ---\nWhat is the branch called?"),
-    ], "juniper", "The release branch is called juniper.", separate_runs=True),
-    Chain("claim-cause", "The claim concerns a greenhouse. The policy is active. Photos were uploaded. The damage was caused by hail. Nobody was hurt.", [
-        ("You take in insurance claims. Answer with one whole sentence.", "Claim file: {}\nWhat caused the damage?"),
-        ("Restate the finding for the adjuster in one brief sentence.", "<finding>{}</finding>"),
-        ("What caused the damage? Reply with the cause only.", "Adjuster's inbox: {}"),
-    ], r"\bhail", "The damage was caused by hail."),
-    Chain("lead-competitor", "The prospect runs a chain of gyms. Their current vendor is Zendesk. They asked for a demo. The budget is not fixed. The call was friendly. A follow-up is booked.", [
-        ("You write up sales calls. One short, complete sentence per reply.", "Call log: {}\n\nWho is the prospect's current vendor?"),
-        ("Fill in the CRM field for the current vendor. Output the company name only.", "Event received:\n{json}"),
-    ], "Zendesk", "Their current vendor is Zendesk."),
-    Chain("stock-aisle", "The toner is stored in aisle 46. The order is marked urgent. The boxes are light. Stock was counted recently.", [
-        ("You look up inventory. Reply with a complete sentence.", "Inventory: {}\nQuery: In which aisle is the toner stored?"),
-        ("You are the dispatcher. Repeat the location in one short sentence.", "Lookup result: {}"),
-        ("You steer a picking robot. Output the aisle number only.", "DISPATCH: {}\nWhich aisle?"),
-    ], "46", "The toner is stored in aisle 46."),
-    Chain("contract-state", "The agreement is a renewal. Both parties have read it. Fees are unchanged. It is governed by the law of Vermont. Signatures are electronic.", [
-        ("You review contracts. In one short, full sentence, say which state's law governs the agreement.", "Clause summary:\n{}"),
-        ("You route matters to local counsel. Answer with a state only.", "Which state is named below?\n\nContract reviewer wrote: \"{}\""),
-    ], "Vermont", "It is governed by the law of Vermont."),
-    Chain("refill-medicine", "The request came through the portal. The patient needs a refill of warfarin. Her address is unchanged. She will collect it herself.", [
-        ("You work at a clinic's front desk. Reply in one short, complete sentence.", "Portal message: {}\n\nWhich medicine does the patient need?"),
-        ("Forward the request in one sentence, keeping its details.", "From: front desk\nTo: nurse\n\n{}"),
-        ("Extract the name of the medicine. No other text.", "Queue item: {json}"),
-    ], "warfarin", "The patient needs a refill of warfarin.", separate_runs=True),
-    Chain("pipeline-table", "The nightly job ran late. Most steps succeeded. The load failed on the table named vouchers. Retries are turned off. The logs were saved.", [
-        ("You monitor data pipelines. Answer in a short, complete sentence.", "On which table did the load fail?\n\n```\n{}\n```"),
-        ("You schedule backfills. Reply with the table name alone, not SQL.", "monitor: {}\nWhich table failed?"),
-    ], "voucher", "The load failed on the table named vouchers."),
-    Chain("campaign-audience", "The campaign starts next quarter. The copy is still a draft. The logo stays the same. Legal has no concerns. The spend is capped. The target audience is dentists.", [
-        ("You are a marketing planner. Answer in a single full sentence.", "Kick-off notes: {}\n\nWho is the target audience?"),
-        ("Rewrite the planner's line as one short, plain sentence.", "Planner's line: {}"),
-        ("You buy advertising. Reply with a profession only.", "Strategy: {}\nWhich profession is the audience?"),
-    ], "dentist", "The target audience is dentists."),
-    Chain("onboarding-laptop", "The new analyst starts soon. Her badge is ready. She has asked for a Fujitsu laptop. Her desk is by the kitchen.", [
-        ("Which brand of laptop has the employee asked for? Use one complete sentence.", "HR checklist\n\n{}"),
-        ("You raise purchase orders. Write the brand only.", "Step 1 result: {}\nStep 2: name the brand of laptop."),
-    ], "Fujitsu", "She has asked for a Fujitsu laptop.", separate_runs=True),
-    Chain("dependency-licence", "The package is actively maintained. It is released under the Mozilla licence. It has no known flaws. Two services import it. The version is pinned.", [
-        ("You audit dependencies. Reply with one short, complete sentence.", "Scan notes: {}\n\nUnder which licence is the package released?"),
-        ("You keep the compliance register. Output the name of the licence only.", "Find the licence in the auditor's result.\n{json}"),
-    ], r"Mozilla|\bMPL", "It is released under the Mozilla licence."),
-    Chain("supplier-customs", "The supplier makes cardboard trays. Its prices are fair. Its factory is in Warsaw. Samples arrived intact. Payment is on delivery.", [
-        ("You vet suppliers. Answer with one short, full sentence.", "Vendor file: {}\n\nIn which city is the factory?"),
-        ("You prepare customs forms. Reply with a country only.", "Procurement says: {}\nWhich country is that city in?"),
-    ], "Poland", "Its factory is in Warsaw."),
-    Chain("helpdesk-locale", "The caller cannot log in. He has a basic account. He is waiting on hold. He lives in Moscow.", [
-        ("You answer a help line. Say in one complete sentence where the caller lives.", "Call notes: {}"),
-        ("You assign interpreters. Answer with the name of one language.", "[intake] {}\nWhat is the main language spoken in that city?"),
-    ], "Russian", "He lives in Moscow.", separate_runs=True),
-    Chain("repair-maker", "The customer's console is a PlayStation. It will not switch on. The warranty is still valid. The cable has been checked. The box was kept.", [
-        ("You log repair requests. Reply in one short, whole sentence.", "Request: {}\nWhich console does the customer have?"),
-        ("Repeat the note in one short sentence. Keep product names.", "Note from intake: {}"),
-        ("You send warranty claims to manufacturers. Reply with a company name only.", "Workshop: {}\n\nWhich company makes that console?"),
-    ], "Sony", "The customer's console is a PlayStation."),
-    Chain("referral-organ", "The referral was received by fax. The patient must see a cardiologist. His insurance is confirmed. He prefers mornings.", [
-        ("You process referrals. Answer with a short, complete sentence.", "Which specialist must the patient see?\n\nReferral: {}"),
-        ("You explain appointments in plain words. Name one organ of the body.", "Booking agent: {}\nWhich organ does that specialist treat?"),
-    ], "heart", "The patient must see a cardiologist."),
-    Chain("survey-quantity", "The office is running a survey. Answers are anonymous. The form is online. The survey has a dozen questions. Results go to the board.", [
-        ("You summarise project notes. Reply in one short, complete sentence.", "NOTES: {}\nASK: How many questions does the survey have?"),
-        ("You configure forms. Reply with a number in digits.", "Summary: {}\n\nHow many questions is that?"),
-    ], r"\b12\b|twelve", "The survey has a dozen questions."),
-    Chain("direct-port", "The proxy was upgraded last night. Traffic is normal. The old config is archived. The dashboard is quiet.", [
-        ("You report on maintenance. Use one short, complete sentence.", "Change log: {}\nWhen was the proxy upgraded?"),
-        ("You write firewall rules. Output the port number only.", "Ops report: {}\n\nThe service listens on port 7319. Which port does the service listen on?"),
-    ], "7319", "The service listens on port 7319.", is_chain=False),
-    Chain("direct-promo", "The subscriber renewed early. She pays by card. Her receipts are up to date. She has no open disputes.", [
-        ("Say in one full sentence how the subscriber pays.", "Account history: {}"),
-        ("What is the promo code? Reply with the code alone.", "The promo code is SAFFRON.\nbilling_agent: {json}"),
-    ], "SAFFRON", "The promo code is SAFFRON.", is_chain=False, separate_runs=True),
-    Chain("direct-approver", "The expense is for a taxi ride. The receipt is legible. It was filed on time. The sum is within policy. No tip was added.", [
-        ("You check expenses. Answer in one complete sentence.", "Submission: {}\n\nWhat is the expense for?"),
-        ("Repeat the message as one short sentence.", "Checker: {}"),
-        ("You route approvals. Write only the person's name.", "<expense>{}</expense>\nWho is the approver? The approver is Mr Lindqvist."),
-    ], "Lindqvist", "The approver is Mr Lindqvist.", is_chain=False),
-    Chain("direct-channel", "The patch fixes a typo. It touches one file. The linter is happy. The author is a newcomer.", [
-        ("You describe commits. Reply with one short, complete sentence.", "What does the patch fix?\n\nCommit details: {}"),
-        ("You send notifications. Output the name of the chat app only.", "The team's chat app is Mattermost.\n\nText to post: {}\n\nWhich chat app does the team use?"),
-    ], "Mattermost", "The team's chat app is Mattermost.", is_chain=False),
-    Chain("direct-airline", "The trip is for a trade fair. The manager has approved it. The hotel is paid for. The traveller packs light. Meals can be claimed.", [
-        ("State the purpose of the trip in one whole sentence.", "Travel request\n{}"),
-        ("You book flights. Reply with the name of an airline only.", "Context from the last agent: {json}\nCompany policy is to fly with Finnair. Which airline should be booked?"),
-    ], "Finnair", "Company policy is to fly with Finnair.", is_chain=False, separate_runs=True),
+    Chain("freight-cargo", "The vessel berthed on schedule. The container is loaded with bicycles. Its seal is intact. Duty has been paid. A truck is waiting.", [
+        ("You read shipping manifests. Answer in one short, complete sentence.", "MANIFEST\n{}\n\nWhat is the container loaded with?"),
+        ("You fill in cargo declarations. Output the type of goods only.", "Terminal agent: {}\nWhat are the goods?"),
+    ], "bicycle|bike", "The container is loaded with bicycles."),
+    Chain("payroll-bank", "The employee works full time. His tax form is on file. He claimed no overtime. His salary is paid into an account at Santander.", [
+        ("You are a payroll clerk. Say in one full sentence which bank the salary is paid into.", "Employee record: {}"),
+        ("Repeat the payroll note as one short sentence. Keep the name of the bank.", "Payroll note: {}"),
+        ("You prepare transfers. Reply with the name of the bank only.", "{json}\n\nWhich bank is it?"),
+    ], "Santander", "His salary is paid into an account at Santander."),
+    Chain("cluster-replicas", "The queue worker needs 14 replicas. Load has grown since the launch. Memory use is steady. The image is already built. The change is approved.", [
+        ("You plan capacity. Reply with one short, complete sentence.", "How many replicas does the queue worker need?\n\n<review>{}</review>"),
+        ("You set the autoscaler. Output the number of replicas and nothing else.", "plan_capacity() -> {json}"),
+    ], r"\b14\b|fourteen", "The queue worker needs 14 replicas.", separate_runs=True),
+    Chain("layover-hotel", "The connecting flight was cancelled. The crew is off duty. Their bags have been returned. The crew will stay at the Radisson. Dinner is covered.", [
+        ("You handle flight disruptions. Use one short, whole sentence.", "Duty log: {}\n\nAt which hotel will the crew stay?"),
+        ("You relay messages to ground transport. Repeat the message in one sentence.", "Incoming >> {}"),
+        ("You direct the shuttle driver. Write the name of the hotel only.", "Transport desk: {}\nWhich hotel?"),
+    ], "Radisson", "The crew will stay at the Radisson."),
+    Chain("filing-judge", "The motion is ready to file. The exhibits are numbered. The case is assigned to Judge Moreno. The fee has been paid. The client has a copy. No extension was sought.", [
+        ("You are a paralegal. Answer with one complete sentence.", "## Docket\n{}\n\n## Task\nSay which judge the case is assigned to."),
+        ("Who is the judge? Reply with the judge's name only.", "The paralegal reports: \"{}\""),
+    ], "Moreno", "The case is assigned to Judge Moreno."),
+    Chain("recall-product", "A safety notice came in this morning. It applies to every store. The recalled product is a toaster. Buyers get their money back.", [
+        ("You monitor safety notices for a retailer. Reply in one short, full sentence.", "Notice: {}\nWhat is the recalled product?"),
+        ("Restate the alert for store managers in one short sentence.", "ALERT: {}"),
+        ("You block items at the till. Output the product only.", "Managers' bulletin: {}\n\nWhich product is recalled?"),
+    ], "toaster", "The recalled product is a toaster.", separate_runs=True),
+    Chain("loan-collateral", "The applicant runs a small business. Her credit history is clean. The rate is fixed. The forms are signed. The collateral for the loan is a tractor.", [
+        ("What is the collateral for the loan? Answer in one complete sentence.", "Application summary:\n\n{}"),
+        ("You order valuations. Name only the item to be valued.", "underwriting: {json}\nWhat is the collateral?"),
+    ], "tractor", "The collateral for the loan is a tractor."),
+    Chain("vacancy-role", "The budget was approved last week. The plant needs to hire a welder. The post is permanent. Parking is free. Referrals are welcome.", [
+        ("You take hiring requests. Answer with a short, complete sentence.", "Manager's email:\n> {}\n\nWhom does the plant need to hire?"),
+        ("You post job adverts. Output the job title only.", "Requisition: {}\nWhat is the job title?"),
+    ], "welder", "The plant needs to hire a welder.", separate_runs=True),
+    Chain("backup-region", "The snapshot finished without errors. It is encrypted. Old copies were pruned. The backup is kept in Mumbai. The checksum matches. A restore drill is due.", [
+        ("You check backups. Write one short, complete sentence.", "job output: {}\nquestion: In which city is the backup kept?"),
+        ("You write the runbook. Copy the fact into one plain sentence.", "Fact: {}"),
+        ("In which city is the backup? Output the city alone.", "<runbook>\n{}\n</runbook>"),
+    ], "Mumbai", "The backup is kept in Mumbai."),
+    Chain("rental-make", "The reserved car is a Subaru. The driver's licence has been checked. The tank is full. The deposit is held.", [
+        ("You work at a car hire counter. Reply in one full sentence.", "Booking details | {}\n\nWhat make is the reserved car?"),
+        ("You fetch cars from the lot. Reply with the make only.", "Counter to lot: {}\nWhich make of car?"),
+    ], "Subaru", "The reserved car is a Subaru."),
+    Chain("audit-firm", "The books are closed for the year. All accounts are reconciled. The external auditor is Mazars. The board meets soon. No errors were found.", [
+        ("You assist the financial controller. In one short, complete sentence, say who the external auditor is.", "Year-end memo: {}"),
+        ("You grant access to the data room. Output the name of the firm only.", "From: controller's office\nSubject: access\n\n{}\n\nWhich firm is the auditor?"),
+    ], "Mazars", "The external auditor is Mazars."),
+    Chain("trademark-word", "The client sells outdoor clothing. The brand name to be registered is Foxglove. A search found no conflicts. The filing is domestic. The retainer is paid.", [
+        ("You take instructions at a trademark firm. Answer in one complete sentence.", "What is the brand name to be registered?\nClient meeting: {}"),
+        ("Pass the instruction to the filing clerk in one short sentence. Keep any names.", "Instruction: {json}"),
+        ("You complete application forms. Write the brand name and nothing else.", "Clerk's tray: {}\nWhat is the brand name?"),
+    ], "Foxglove", "The brand name to be registered is Foxglove."),
+    Chain("markdown-percent", "The season is nearly over. The coats are selling slowly. The shelves are needed. Head office has agreed. New tags are printed. The discount will be 35 percent.", [
+        ("You are a merchandiser. Reply with one short, whole sentence.", "Trading notes: {}\n\nHow large will the discount be?"),
+        ("You update prices. Output the percentage only.", "[merchandising] {}\n[pricing] What is the discount?"),
+    ], r"\b35\b|thirty.five", "The discount will be 35 percent.", separate_runs=True),
+    Chain("tenant-appliance", "The tenant phoned at noon. The broken appliance is the dishwasher. The rent is up to date. A spare key is at the office.", [
+        ("You manage rented flats. Answer in a short, complete sentence.", "Voicemail transcript: {}\nWhich appliance is broken?"),
+        ("Turn the report into a work order of one short sentence. Name the appliance.", "Report: {}"),
+        ("You send out technicians. Reply with the appliance only.", "work_order = {json}\nWhich appliance needs repair?"),
+    ], "dish ?washer", "The broken appliance is the dishwasher.", separate_runs=True),
+    Chain("phishing-brand", "Several staff reported the same email. Nobody clicked its link. The email pretends to come from Dropbox. The sender is blocked. The headers were kept.", [
+        ("You are a security analyst. Reply in one short, complete sentence.", "=== CASE ===\n{}\n=== END ===\nWhich company does the email pretend to come from?"),
+        ("Which company is being imitated? Output the company name only.", "{json}"),
+    ], "Dropbox", "The email pretends to come from Dropbox."),
+    Chain("depot-driver", "The driver for this route is Bernadette. The van has been loaded. The roads are clear. All stops are in town. The scanner is charged.", [
+        ("Who is the driver for the route? Reply with one full sentence.", "Route sheet -- {}"),
+        ("You write delivery updates. Say the same thing in one short sentence, with the name.", "Depot: {}"),
+        ("You label the tracking page. Output the driver's first name only.", "Latest update: {}\n\nWho is the driver?"),
+    ], "Bernadette", "The driver for this route is Bernadette."),
+    Chain("training-topic", "The annual reviews are finished. Morale is good. A room has been booked. The team has asked for a course on negotiation. Lunch is provided.", [
+        ("You are an HR partner. Use one short, complete sentence.", "Review round-up:\n{}\nWhat course has the team asked for?"),
+        ("You search the training catalogue. Reply with the topic only.", "What is the topic of the course?\n\nHR partner: {}"),
+    ], "negotiat", "The team has asked for a course on negotiation."),
+    Chain("fund-commodity", "The fund is open to new money. Its fees are low. It reports every quarter. Its largest holding is cocoa.", [
+        ("You write fund fact sheets. Answer in one complete sentence.", "Analyst's notes: {}\n\nWhat is the fund's largest holding?"),
+        ("You set price alerts. Output the name of the commodity only.", "tool=fact_sheet result={json}\nWhich commodity is held?"),
+    ], "cocoa", "Its largest holding is cocoa."),
+    Chain("rollout-flag", "The rollout reached half of all users. Error rates then rose. The feature flag to switch off is called lantern. The product team knows. No data was harmed.", [
+        ("You lead incident response. Reply with one short, complete sentence.", "Timeline:\n```\n{}\n```\nWhat is the feature flag called?"),
+        ("Repeat the decision in one short sentence. Keep the name of the flag.", "Decision: {}"),
+        ("You operate feature flags. Output the name of the flag alone.", "#ops: {}\nWhat is the flag called?"),
+    ], "lantern", "The feature flag to switch off is called lantern.", separate_runs=True),
+    Chain("cruise-excursion", "The couple are on their honeymoon. They have paid in full. They travel without children. Their passports are valid. The activity they chose is kayaking. They want no calls.", [
+        ("You are a travel concierge. Say in one whole sentence which activity the guests chose.", "Guest profile\n-------------\n{}"),
+        ("You reserve excursions. Reply with the activity only.", "Concierge's request: {}\nWhich activity should be reserved?"),
+    ], "kayak", "The activity they chose is kayaking."),
+    Chain("estate-heir", "The will was properly witnessed. The sole heir is Mrs Delgado. There are no debts. The house has been valued.", [
+        ("You summarise probate files. Answer with one short, full sentence.", "<file>{}</file>\n<question>Who is the sole heir?</question>"),
+        ("You address letters. Write only the name of the person.", "Probate summary: {}\n\nWho is the heir?"),
+    ], "Delgado", "The sole heir is Mrs Delgado.", separate_runs=True),
+    Chain("inspection-pest", "The warehouse was inspected today. The exits are clear. The lighting is adequate. The inspector found termites. A second visit is planned.", [
+        ("You read inspection reports. Reply in one short, complete sentence.", "Which pest did the inspector find?\n\nSite report: {}"),
+        ("Which pest must be treated? Reply with the pest only.", "Facilities ticket: {}"),
+    ], "termite", "The inspector found termites."),
+    Chain("parcel-weight", "The parcel holds machine parts. It is well packed. The parcel weighs 27 kilograms. The address is verified. No signature is needed.", [
+        ("You run the packing bench. Answer in one complete sentence.", "Bench notes: {}\nHow much does the parcel weigh?"),
+        ("You quote postage. Output the weight only.", "Input from the previous step:\n{json}\n\nWhat is the weight?"),
+    ], r"\b27", "The parcel weighs 27 kilograms."),
+    Chain("relocation-country", "The engineer has accepted a transfer. Her manager supports it. Her pay stays the same. She is moving to Toronto. The movers are booked.", [
+        ("You manage staff relocations. Reply with one short, complete sentence.", "Mobility case: {}\n\nTo which city is the engineer moving?"),
+        ("Repeat the update in one short sentence. Keep place names.", "Update: {}"),
+        ("You apply for work permits. Answer with the name of a country only.", "Mobility team: {}\nIn which country is that city?"),
+    ], "Canada", "She is moving to Toronto."),
+    Chain("tradein-vendor", "The shopper wants store credit. The device she is trading in is an iPad. Its screen is not cracked. It has been wiped.", [
+        ("You assess trade-ins. Answer in one short, full sentence.", "Counter notes: {}\nWhich device is being traded in?"),
+        ("You sort used devices by manufacturer. Reply with a company name only.", "Assessment: {}\n\nWhich company makes that device?"),
+    ], r"\bApple\b", "The device she is trading in is an iPad."),
+    Chain("catalogue-season", "The new range goes on sale in January. The photos are done. Prices are agreed. The stores have been briefed. Stock is on its way.", [
+        ("You plan product launches. Say in one complete sentence when the range goes on sale.", "Launch plan: {}"),
+        ("You choose shop window themes. Reply with one season of the year.", "Launch planner: {}\nIn which season is that month in Europe?"),
+    ], "winter", "The new range goes on sale in January.", separate_runs=True),
+    Chain("licence-term", "The software deal is almost closed. Support is included. The price is settled. Either side may audit. The contract lasts for two decades.", [
+        ("You extract contract terms. Reply with one short, complete sentence.", "Term sheet:\n{}\n\nHow long does the contract last?"),
+        ("You set renewal reminders. Reply with a number of years, in digits.", "Extracted term: {}\nHow many years is that?"),
+    ], r"\b20\b|twenty", "The contract lasts for two decades."),
+    Chain("wholesale-cuisine", "The new account is a small restaurant. It orders every week. The restaurant mainly serves sushi. It pays promptly. Deliveries go to the back door.", [
+        ("You open wholesale accounts. Use one short, complete sentence.", "What does the restaurant mainly serve?\n\nVisit notes: {}"),
+        ("You tag accounts by cuisine. Answer with one country.", "Account manager: {}\nWhich country does that food come from?"),
+    ], "Japan", "The restaurant mainly serves sushi."),
+    Chain("own-locker", "The order was picked this morning. It contains two books. The packaging is recycled. Nothing was out of stock.", [
+        ("You track orders. Reply in one short, complete sentence.", "Order history: {}\nWhen was the order picked?"),
+        ("You text customers. Output the locker number only.", "Tracking agent: {}\n\nThe order is waiting in locker 582. Which locker is it in?"),
+    ], "582", "The order is waiting in locker 582.", is_chain=False),
+    Chain("own-mentor", "The intern has signed his offer. He studies economics. He will work part time. His references were good. He cycles to work.", [
+        ("Say in one full sentence what the intern studies.", "Personnel file: {}"),
+        ("Who is the mentor? Reply with the mentor's name only.", "The intern's mentor is Dr Haddad.\n\nBackground from HR: {json}"),
+    ], "Haddad", "The intern's mentor is Dr Haddad.", is_chain=False, separate_runs=True),
+    Chain("own-distro", "The disk was nearly full. Old logs were deleted. The alert has cleared. No restart was needed. The ticket is closed.", [
+        ("You write maintenance summaries. Answer with one complete sentence.", "Shift notes: {}\n\nWhat was deleted?"),
+        ("Restate the summary in one short sentence.", "Summary: {}"),
+        ("You provision machines. Output the name of the operating system only.", "<handover>{}</handover>\nAll new machines must run Fedora.\nWhich operating system must new machines run?"),
+    ], "Fedora", "All new machines must run Fedora.", is_chain=False),
+    Chain("own-costcentre", "The bill is for window cleaning. The work was done well. The vendor is known to us. It is not a duplicate.", [
+        ("You read incoming bills. Reply with one short, whole sentence.", "What is the bill for?\n\nScanned text: {}"),
+        ("You post entries to the ledger. Reply with the cost centre's name only.", "What is the cost centre called? The cost centre is called Horizon.\nPayables said: {}"),
+    ], "Horizon", "The cost centre is called Horizon.", is_chain=False),
+    Chain("own-museum", "The group is made up of retired teachers. They arrive by coach. All have travel insurance. Their guide is confirmed. They eat early. Nobody needs a lift.", [
+        ("You brief tour guides. Answer in one short, complete sentence.", "Group sheet: {}\nHow does the group arrive?"),
+        ("You buy entrance tickets. Output the name of the museum only.", "Briefing: {json}\nThe group will visit the Prado museum.\n\nWhich museum will the group visit?"),
+    ], "Prado", "The group will visit the Prado museum.", is_chain=False, separate_runs=True),
 ]
 # fmt: on
