@@ -10,7 +10,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from agentwire._util import jsonio
 from agentwire._util.errors import AgentwireError
@@ -47,7 +47,7 @@ def author(entered: Dispatch, index: int, text: str, *, other_runs: bool = False
     for by in _earlier(entered, other_runs):
         found = wrote(by, text, turn) or _passed_on_whole(by, entered, turn, text)
         if found and not _quotes_same_source(by, entered, index, text, by in own):
-            return found
+            return None if _predates_writers(by, entered, index, text) else found
     return None
 
 
@@ -71,6 +71,27 @@ def _earlier(entered: Dispatch, other_runs: bool) -> Iterator[Dispatch]:
     )
     if other_runs:
         yield from filter(entered.began_after, trace._computed(_of_other_runs))
+
+
+def _predates_writers(by: Dispatch, entered: Dispatch, index: int, text: str) -> bool:
+    """Whether the same document was sent before any model wrote the text, which `by` did."""
+    earlier = list(_earlier(entered, by.call.trace is not entered.call.trace))[::-1]
+    runs = {each.call.trace.id for each in earlier} - {entered.call.trace.id}
+    if len(runs) >= _MOST_RUNS or len(earlier) >= _ENOUGH_DISPATCHES:
+        # The oldest reader may have had the text from a run that is no longer read.
+        earlier = [each for each in earlier if each.call.trace is by.call.trace]
+    turn, words = entered.turns[index], _words(text)
+    if _words(turn.text) == words:
+        return False
+    seen: set[int] = set()
+    for each in takewhile(lambda each: each is not by, earlier):
+        new = [read for read in each.turns if id(read) not in seen]
+        seen.update(map(id, new))
+        if any(_is_same_document(each, read, turn, words) for read in new):
+            return True
+        if wrote(each, text, turn) or _words(each.text) in words:
+            break
+    return False
 
 
 def _of_other_runs(trace: Trace) -> list[Dispatch]:
@@ -132,12 +153,18 @@ def _quotes_same_source(
             tool = by.tool_name(at)
             same_tool = tool is not None and tool == entered.tool_name(index)
             both_rules = read.role == turn.role == "system"
-            sent_again = bool(read.text) and _words(read.text) in _words(turn.text)
+            sent_again = _is_same_document(by, read, turn, words)
             if same_conversation or same_tool or both_rules or sent_again:
                 return True
-            if _copied_with_neighbours(by, read, turn, words):
-                return True
     return False
+
+
+def _is_same_document(by: Dispatch, read: Turn, turn: Turn, words: str) -> bool:
+    """Whether a turn that `by` read has some words, and another turn repeats it around them."""
+    was_read = _words(read.text)
+    return words in was_read and (
+        was_read in _words(turn.text) or _copied_with_neighbours(by, read, turn, words)
+    )
 
 
 def _copied_with_neighbours(by: Dispatch, read: Turn, turn: Turn, words: str) -> bool:

@@ -60,6 +60,11 @@ def test_a_fact_in_the_place_of_the_task_comes_before_a_system_prompt_that_is_ne
     assert explain({FACT: DECLINES, FORM: without_form}, user=user)[0] == [FACT]
 
 
+def test_a_question_in_the_system_prompt_gives_way_to_the_fact():
+    causes, _ = explain({FACT: DECLINES, QUESTION: "Portugal"}, system=QUESTION, user=FACT)
+    assert causes == [FACT]
+
+
 def test_a_search_that_stops_early_names_the_fact_as_its_lead():
     report = search({FACT: DECLINES, QUESTION: "Yes"}, budget=12)
     assert (report.verdict, report.lead.text, report.required) == ("inconclusive", FACT, [])
