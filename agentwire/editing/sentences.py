@@ -138,16 +138,17 @@ def _sentence_ends(text: str) -> list[int]:
     # sentencex keeps whatever is in quotes or brackets together, so it is not shown them.
     masked = _ENCLOSING.sub(" ", _INLINE_TAG.sub(lambda tag: " " * len(tag[0]), text))
     masked = masked.encode("utf-8", "replace").decode()
-    candidates = {
-        match.end()
-        for match in _BEFORE_CAPITAL.finditer(masked)
-        if not _TITLE.fullmatch(match[1]) or (match[1].isupper() and _OPENER.fullmatch(match[2]))
-    }
-    at = 0
+    candidates, at = set(), 0
     for segment in sentencex.segment("en", masked):
         if (found := masked.find(segment.strip(), at)) >= 0:
             at = found + len(segment.strip())
             candidates.add(at)
+    for match in _BEFORE_CAPITAL.finditer(masked):
+        is_initial, opens = match[1].isupper(), _OPENER.fullmatch(match[2])
+        if not _TITLE.fullmatch(match[1]) or (is_initial and opens):
+            candidates.add(match.end())
+        elif not (is_initial or opens):  # sentencex lacks some titles, such as "Ms."
+            candidates.discard(match.end())
     return sorted({end for at in candidates if (end := _confirmed_end(text, at))})
 
 

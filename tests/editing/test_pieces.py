@@ -21,6 +21,7 @@ def content(raw, index=0):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("Ask Ms. Okafor. Then Sra. Ruiz.", ["Ask Ms. Okafor.", "Then Sra. Ruiz."]),
         ("Ask Dr. Smith. Pay $6.40 now!", ["Ask Dr. Smith.", "Pay $6.40 now!"]),
         ("Use plan B. Then stop.", ["Use plan B.", "Then stop."]),
         ("Ask Acme Inc. Forward it.", ["Ask Acme Inc.", "Forward it."]),
