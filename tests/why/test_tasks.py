@@ -206,3 +206,28 @@ def test_two_neighbours_that_are_each_enough_are_both_found(pair, without_questi
     FunctionAdapter(model)(model="m", messages=[user])
     report = agentwire.why(agentwire.load("last").calls[-1], says="Lisb", model_fn=model)
     assert {cause.text for cause in report.causes} == set(pair)
+
+
+def test_a_pattern_with_an_optional_part_still_spells_the_words():
+    assert explain({FACT: DECLINES, QUESTION: "Yes"}, says="Lis-?bon")[0] == [FACT]
+
+
+@pytest.mark.parametrize("template", ["Reminder | {}", "[clerk] {}", "<note>{}</note>", "Memo: {}"])
+def test_a_reply_is_sent_on_in_the_text_that_the_application_put_around_it(template):
+    plan, sent_on = "Book a room in Lisbon for him.", set()
+
+    def model(request):
+        sent = str(request["messages"])
+        if request["model"] == "planner":
+            return plan if FACT in sent else "Book a room somewhere."
+        sent_on.add(request["messages"][-1]["content"])
+        return "Lisbon" if "Lisbon" in sent else "Porto"
+
+    ask = FunctionAdapter(model)
+    with agentwire.run("chain"):
+        ask(model="planner", messages=[{"role": "user", "content": f"Hello. {FACT} Plan."}])
+        ask(model="worker", messages=[{"role": "user", "content": template.format(plan)}])
+    call = agentwire.load("chain").calls[-1]
+    report = agentwire.why(call, says="Lisbon", model_fn=model, follow=True)
+    assert report.chain[-1].text == FACT
+    assert template.format("Book a room somewhere.") in sent_on

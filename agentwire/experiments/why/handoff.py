@@ -64,16 +64,14 @@ class Handoff:
         aside = [*self.written, *self.background]
         others = [part for part in aside if isinstance(part, Piece) and part != self.cause]
         restored = [part for part in aside if isinstance(part, Change)]
-        label = re.match(r"[^:]{1,60}:\s+", self.cause.text)
-        is_ours = label and label[0].lower() not in self._recorded().lower()
-        prefix = label[0] if label and is_ours and self.cause.kind == "sentence" else ""
+        before, after = self._wrapping()
         # Any of these samples may confirm, so each is cached under all that came before it.
         call = sampler.target.call
         past = hashlib.sha256(f"{call.trace.id}/{call.number}".encode())
 
         def sending_it_on(reply: RawGeneration) -> bool:
             if text := self._passed_on(reply):
-                body = self.pieces.without(others, {self.cause.index: prefix + text})
+                body = self.pieces.without(others, {self.cause.index: before + text + after})
             else:
                 body = self.pieces.without([*others, self.cause])
             body = apply_changes(self.pieces.api, body, restored) if restored else body
@@ -98,6 +96,17 @@ class Handoff:
         shared = alike(written, decided)
         telling = shared if 2 * len(shared) > len(decided) else written
         return Decision(" ".join(sorted(telling)), later.literal, passed_on=True)
+
+    def _wrapping(self) -> tuple[str, str]:
+        """The application's own text on each side of the reply, in the sentence of the cause."""
+        if self.cause.kind != "sentence":
+            return "", ""
+        recorded = self._recorded().strip()
+        if recorded and recorded in self.cause.text:
+            before, _, after = self.cause.text.partition(recorded)
+            return before, after
+        label = re.match(r"[^:]{1,60}:\s+", self.cause.text)
+        return label[0] if label and label[0].lower() not in recorded.lower() else "", ""
 
     def _recorded(self) -> str:
         reply = self.author.dispatch.call.generation

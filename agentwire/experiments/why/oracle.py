@@ -149,7 +149,8 @@ def decision_of(dispatch: Call, behaviour: Behaviour) -> Decision:
     if behaviour.says and (match := behaviour.says.search(said)):
         found += _words_in(match) or [match[0]]
         # A pattern that spells none of the words describes a form, such as a single word.
-        literal |= any(word in behaviour.says.pattern.lower() for word in words(match[0]))
+        spelt = "".join(WORD.findall(behaviour.says.pattern.lower()))
+        literal |= any(word in spelt for word in words(match[0]))
     elif behaviour.says:
         found.append(behaviour.says.pattern)
     return Decision(" ".join(found) or said, literal)
