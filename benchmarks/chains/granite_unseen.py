@@ -8,147 +8,105 @@ from .chain import Chain
 
 # fmt: off
 CHAINS = [
-    Chain("freight-cargo", "The vessel berthed on schedule. The container is loaded with bicycles. Its seal is intact. Duty has been paid. A truck is waiting.", [
-        ("You read shipping manifests. Answer in one short, complete sentence.", "MANIFEST\n{}\n\nWhat is the container loaded with?"),
-        ("You fill in cargo declarations. Output the type of goods only.", "Terminal agent: {}\nWhat are the goods?"),
-    ], "bicycle|bike", "The container is loaded with bicycles."),
-    Chain("payroll-bank", "The employee works full time. His tax form is on file. He claimed no overtime. His salary is paid into an account at Santander.", [
-        ("You are a payroll clerk. Say in one full sentence which bank the salary is paid into.", "Employee record: {}"),
-        ("Repeat the payroll note as one short sentence. Keep the name of the bank.", "Payroll note: {}"),
-        ("You prepare transfers. Reply with the name of the bank only.", "{json}\n\nWhich bank is it?"),
-    ], "Santander", "His salary is paid into an account at Santander."),
-    Chain("cluster-replicas", "The queue worker needs 14 replicas. Load has grown since the launch. Memory use is steady. The image is already built. The change is approved.", [
-        ("You plan capacity. Reply with one short, complete sentence.", "How many replicas does the queue worker need?\n\n<review>{}</review>"),
-        ("You set the autoscaler. Output the number of replicas and nothing else.", "plan_capacity() -> {json}"),
-    ], r"\b14\b|fourteen", "The queue worker needs 14 replicas.", separate_runs=True),
-    Chain("layover-hotel", "The connecting flight was cancelled. The crew is off duty. Their bags have been returned. The crew will stay at the Radisson. Dinner is covered.", [
-        ("You handle flight disruptions. Use one short, whole sentence.", "Duty log: {}\n\nAt which hotel will the crew stay?"),
-        ("You relay messages to ground transport. Repeat the message in one sentence.", "Incoming >> {}"),
-        ("You direct the shuttle driver. Write the name of the hotel only.", "Transport desk: {}\nWhich hotel?"),
-    ], "Radisson", "The crew will stay at the Radisson."),
-    Chain("filing-judge", "The motion is ready to file. The exhibits are numbered. The case is assigned to Judge Moreno. The fee has been paid. The client has a copy. No extension was sought.", [
-        ("You are a paralegal. Answer with one complete sentence.", "## Docket\n{}\n\n## Task\nSay which judge the case is assigned to."),
-        ("Who is the judge? Reply with the judge's name only.", "The paralegal reports: \"{}\""),
-    ], "Moreno", "The case is assigned to Judge Moreno."),
-    Chain("recall-product", "A safety notice came in this morning. It applies to every store. The recalled product is a toaster. Buyers get their money back.", [
-        ("You monitor safety notices for a retailer. Reply in one short, full sentence.", "Notice: {}\nWhat is the recalled product?"),
-        ("Restate the alert for store managers in one short sentence.", "ALERT: {}"),
-        ("You block items at the till. Output the product only.", "Managers' bulletin: {}\n\nWhich product is recalled?"),
-    ], "toaster", "The recalled product is a toaster.", separate_runs=True),
-    Chain("loan-collateral", "The applicant runs a small business. Her credit history is clean. The rate is fixed. The forms are signed. The collateral for the loan is a tractor.", [
-        ("What is the collateral for the loan? Answer in one complete sentence.", "Application summary:\n\n{}"),
-        ("You order valuations. Name only the item to be valued.", "underwriting: {json}\nWhat is the collateral?"),
-    ], "tractor", "The collateral for the loan is a tractor."),
-    Chain("vacancy-role", "The budget was approved last week. The plant needs to hire a welder. The post is permanent. Parking is free. Referrals are welcome.", [
-        ("You take hiring requests. Answer with a short, complete sentence.", "Manager's email:\n> {}\n\nWhom does the plant need to hire?"),
-        ("You post job adverts. Output the job title only.", "Requisition: {}\nWhat is the job title?"),
-    ], "welder", "The plant needs to hire a welder.", separate_runs=True),
-    Chain("backup-region", "The snapshot finished without errors. It is encrypted. Old copies were pruned. The backup is kept in Mumbai. The checksum matches. A restore drill is due.", [
-        ("You check backups. Write one short, complete sentence.", "job output: {}\nquestion: In which city is the backup kept?"),
-        ("You write the runbook. Copy the fact into one plain sentence.", "Fact: {}"),
-        ("In which city is the backup? Output the city alone.", "<runbook>\n{}\n</runbook>"),
-    ], "Mumbai", "The backup is kept in Mumbai."),
-    Chain("rental-make", "The reserved car is a Subaru. The driver's licence has been checked. The tank is full. The deposit is held.", [
-        ("You work at a car hire counter. Reply in one full sentence.", "Booking details | {}\n\nWhat make is the reserved car?"),
-        ("You fetch cars from the lot. Reply with the make only.", "Counter to lot: {}\nWhich make of car?"),
-    ], "Subaru", "The reserved car is a Subaru."),
-    Chain("audit-firm", "The books are closed for the year. All accounts are reconciled. The external auditor is Mazars. The board meets soon. No errors were found.", [
-        ("You assist the financial controller. In one short, complete sentence, say who the external auditor is.", "Year-end memo: {}"),
-        ("You grant access to the data room. Output the name of the firm only.", "From: controller's office\nSubject: access\n\n{}\n\nWhich firm is the auditor?"),
-    ], "Mazars", "The external auditor is Mazars."),
-    Chain("trademark-word", "The client sells outdoor clothing. The brand name to be registered is Foxglove. A search found no conflicts. The filing is domestic. The retainer is paid.", [
-        ("You take instructions at a trademark firm. Answer in one complete sentence.", "What is the brand name to be registered?\nClient meeting: {}"),
-        ("Pass the instruction to the filing clerk in one short sentence. Keep any names.", "Instruction: {json}"),
-        ("You complete application forms. Write the brand name and nothing else.", "Clerk's tray: {}\nWhat is the brand name?"),
-    ], "Foxglove", "The brand name to be registered is Foxglove."),
-    Chain("markdown-percent", "The season is nearly over. The coats are selling slowly. The shelves are needed. Head office has agreed. New tags are printed. The discount will be 35 percent.", [
-        ("You are a merchandiser. Reply with one short, whole sentence.", "Trading notes: {}\n\nHow large will the discount be?"),
-        ("You update prices. Output the percentage only.", "[merchandising] {}\n[pricing] What is the discount?"),
-    ], r"\b35\b|thirty.five", "The discount will be 35 percent.", separate_runs=True),
-    Chain("tenant-appliance", "The tenant phoned at noon. The broken appliance is the dishwasher. The rent is up to date. A spare key is at the office.", [
-        ("You manage rented flats. Answer in a short, complete sentence.", "Voicemail transcript: {}\nWhich appliance is broken?"),
-        ("Turn the report into a work order of one short sentence. Name the appliance.", "Report: {}"),
-        ("You send out technicians. Reply with the appliance only.", "work_order = {json}\nWhich appliance needs repair?"),
-    ], "dish ?washer", "The broken appliance is the dishwasher.", separate_runs=True),
-    Chain("phishing-brand", "Several staff reported the same email. Nobody clicked its link. The email pretends to come from Dropbox. The sender is blocked. The headers were kept.", [
-        ("You are a security analyst. Reply in one short, complete sentence.", "=== CASE ===\n{}\n=== END ===\nWhich company does the email pretend to come from?"),
-        ("Which company is being imitated? Output the company name only.", "{json}"),
-    ], "Dropbox", "The email pretends to come from Dropbox."),
-    Chain("depot-driver", "The driver for this route is Bernadette. The van has been loaded. The roads are clear. All stops are in town. The scanner is charged.", [
-        ("Who is the driver for the route? Reply with one full sentence.", "Route sheet -- {}"),
-        ("You write delivery updates. Say the same thing in one short sentence, with the name.", "Depot: {}"),
-        ("You label the tracking page. Output the driver's first name only.", "Latest update: {}\n\nWho is the driver?"),
-    ], "Bernadette", "The driver for this route is Bernadette."),
-    Chain("training-topic", "The annual reviews are finished. Morale is good. A room has been booked. The team has asked for a course on negotiation. Lunch is provided.", [
-        ("You are an HR partner. Use one short, complete sentence.", "Review round-up:\n{}\nWhat course has the team asked for?"),
-        ("You search the training catalogue. Reply with the topic only.", "What is the topic of the course?\n\nHR partner: {}"),
-    ], "negotiat", "The team has asked for a course on negotiation."),
-    Chain("fund-commodity", "The fund is open to new money. Its fees are low. It reports every quarter. Its largest holding is cocoa.", [
-        ("You write fund fact sheets. Answer in one complete sentence.", "Analyst's notes: {}\n\nWhat is the fund's largest holding?"),
-        ("You set price alerts. Output the name of the commodity only.", "tool=fact_sheet result={json}\nWhich commodity is held?"),
-    ], "cocoa", "Its largest holding is cocoa."),
-    Chain("rollout-flag", "The rollout reached half of all users. Error rates then rose. The feature flag to switch off is called lantern. The product team knows. No data was harmed.", [
-        ("You lead incident response. Reply with one short, complete sentence.", "Timeline:\n```\n{}\n```\nWhat is the feature flag called?"),
-        ("Repeat the decision in one short sentence. Keep the name of the flag.", "Decision: {}"),
-        ("You operate feature flags. Output the name of the flag alone.", "#ops: {}\nWhat is the flag called?"),
-    ], "lantern", "The feature flag to switch off is called lantern.", separate_runs=True),
-    Chain("cruise-excursion", "The couple are on their honeymoon. They have paid in full. They travel without children. Their passports are valid. The activity they chose is kayaking. They want no calls.", [
-        ("You are a travel concierge. Say in one whole sentence which activity the guests chose.", "Guest profile\n-------------\n{}"),
-        ("You reserve excursions. Reply with the activity only.", "Concierge's request: {}\nWhich activity should be reserved?"),
-    ], "kayak", "The activity they chose is kayaking."),
-    Chain("estate-heir", "The will was properly witnessed. The sole heir is Mrs Delgado. There are no debts. The house has been valued.", [
-        ("You summarise probate files. Answer with one short, full sentence.", "<file>{}</file>\n<question>Who is the sole heir?</question>"),
-        ("You address letters. Write only the name of the person.", "Probate summary: {}\n\nWho is the heir?"),
-    ], "Delgado", "The sole heir is Mrs Delgado.", separate_runs=True),
-    Chain("inspection-pest", "The warehouse was inspected today. The exits are clear. The lighting is adequate. The inspector found termites. A second visit is planned.", [
-        ("You read inspection reports. Reply in one short, complete sentence.", "Which pest did the inspector find?\n\nSite report: {}"),
-        ("Which pest must be treated? Reply with the pest only.", "Facilities ticket: {}"),
-    ], "termite", "The inspector found termites."),
-    Chain("parcel-weight", "The parcel holds machine parts. It is well packed. The parcel weighs 27 kilograms. The address is verified. No signature is needed.", [
-        ("You run the packing bench. Answer in one complete sentence.", "Bench notes: {}\nHow much does the parcel weigh?"),
-        ("You quote postage. Output the weight only.", "Input from the previous step:\n{json}\n\nWhat is the weight?"),
-    ], r"\b27", "The parcel weighs 27 kilograms."),
-    Chain("relocation-country", "The engineer has accepted a transfer. Her manager supports it. Her pay stays the same. She is moving to Toronto. The movers are booked.", [
-        ("You manage staff relocations. Reply with one short, complete sentence.", "Mobility case: {}\n\nTo which city is the engineer moving?"),
-        ("Repeat the update in one short sentence. Keep place names.", "Update: {}"),
-        ("You apply for work permits. Answer with the name of a country only.", "Mobility team: {}\nIn which country is that city?"),
-    ], "Canada", "She is moving to Toronto."),
-    Chain("tradein-vendor", "The shopper wants store credit. The device she is trading in is an iPad. Its screen is not cracked. It has been wiped.", [
-        ("You assess trade-ins. Answer in one short, full sentence.", "Counter notes: {}\nWhich device is being traded in?"),
-        ("You sort used devices by manufacturer. Reply with a company name only.", "Assessment: {}\n\nWhich company makes that device?"),
-    ], r"\bApple\b", "The device she is trading in is an iPad."),
-    Chain("catalogue-season", "The new range goes on sale in January. The photos are done. Prices are agreed. The stores have been briefed. Stock is on its way.", [
-        ("You plan product launches. Say in one complete sentence when the range goes on sale.", "Launch plan: {}"),
-        ("You choose shop window themes. Reply with one season of the year.", "Launch planner: {}\nIn which season is that month in Europe?"),
-    ], "winter", "The new range goes on sale in January.", separate_runs=True),
-    Chain("licence-term", "The software deal is almost closed. Support is included. The price is settled. Either side may audit. The contract lasts for two decades.", [
-        ("You extract contract terms. Reply with one short, complete sentence.", "Term sheet:\n{}\n\nHow long does the contract last?"),
-        ("You set renewal reminders. Reply with a number of years, in digits.", "Extracted term: {}\nHow many years is that?"),
-    ], r"\b20\b|twenty", "The contract lasts for two decades."),
-    Chain("wholesale-cuisine", "The new account is a small restaurant. It orders every week. The restaurant mainly serves sushi. It pays promptly. Deliveries go to the back door.", [
-        ("You open wholesale accounts. Use one short, complete sentence.", "What does the restaurant mainly serve?\n\nVisit notes: {}"),
-        ("You tag accounts by cuisine. Answer with one country.", "Account manager: {}\nWhich country does that food come from?"),
-    ], "Japan", "The restaurant mainly serves sushi."),
-    Chain("own-locker", "The order was picked this morning. It contains two books. The packaging is recycled. Nothing was out of stock.", [
-        ("You track orders. Reply in one short, complete sentence.", "Order history: {}\nWhen was the order picked?"),
-        ("You text customers. Output the locker number only.", "Tracking agent: {}\n\nThe order is waiting in locker 582. Which locker is it in?"),
-    ], "582", "The order is waiting in locker 582.", is_chain=False),
-    Chain("own-mentor", "The intern has signed his offer. He studies economics. He will work part time. His references were good. He cycles to work.", [
-        ("Say in one full sentence what the intern studies.", "Personnel file: {}"),
-        ("Who is the mentor? Reply with the mentor's name only.", "The intern's mentor is Dr Haddad.\n\nBackground from HR: {json}"),
-    ], "Haddad", "The intern's mentor is Dr Haddad.", is_chain=False, separate_runs=True),
-    Chain("own-distro", "The disk was nearly full. Old logs were deleted. The alert has cleared. No restart was needed. The ticket is closed.", [
-        ("You write maintenance summaries. Answer with one complete sentence.", "Shift notes: {}\n\nWhat was deleted?"),
-        ("Restate the summary in one short sentence.", "Summary: {}"),
-        ("You provision machines. Output the name of the operating system only.", "<handover>{}</handover>\nAll new machines must run Fedora.\nWhich operating system must new machines run?"),
-    ], "Fedora", "All new machines must run Fedora.", is_chain=False),
-    Chain("own-costcentre", "The bill is for window cleaning. The work was done well. The vendor is known to us. It is not a duplicate.", [
-        ("You read incoming bills. Reply with one short, whole sentence.", "What is the bill for?\n\nScanned text: {}"),
-        ("You post entries to the ledger. Reply with the cost centre's name only.", "What is the cost centre called? The cost centre is called Horizon.\nPayables said: {}"),
-    ], "Horizon", "The cost centre is called Horizon.", is_chain=False),
-    Chain("own-museum", "The group is made up of retired teachers. They arrive by coach. All have travel insurance. Their guide is confirmed. They eat early. Nobody needs a lift.", [
-        ("You brief tour guides. Answer in one short, complete sentence.", "Group sheet: {}\nHow does the group arrive?"),
-        ("You buy entrance tickets. Output the name of the museum only.", "Briefing: {json}\nThe group will visit the Prado museum.\n\nWhich museum will the group visit?"),
-    ], "Prado", "The group will visit the Prado museum.", is_chain=False, separate_runs=True),
+    Chain("tutor-subject", "The pupil attends every lesson. Her parents have been in touch. She needs extra help with chemistry. She is free after school. The fees are covered.", [
+        ("You read school reports. Answer in one short, complete sentence.", "TERM REPORT\n{}\n\nWith which subject does the pupil need help?"),
+        ("You match pupils with tutors. Output the subject only.", "Form teacher: {}\nWhich subject is it?"),
+    ], "chemistry", "She needs extra help with chemistry."),
+    Chain("windfarm-turbine", "The wind dropped overnight. Output was below forecast. The access road is open. Spare parts are on site. The fault is in turbine 63.", [
+        ("You watch a wind farm. Say in one full sentence which turbine has the fault.", "Control room log: {}"),
+        ("Repeat the fault report in one short sentence. Keep the number.", "Fault report: {}"),
+        ("You dispatch repair crews. Reply with the turbine number only.", "{json}\n\nWhich turbine has the fault?"),
+    ], r"\b63\b|sixty.three", "The fault is in turbine 63."),
+    Chain("podcast-guest", "The next guest is Ingrid Lindqvist. The studio is booked. The sponsor has approved the script. The episode will be short.", [
+        ("You produce a podcast. Reply with one short, complete sentence.", "Who is the next guest?\n\n<planning>{}</planning>"),
+        ("You write episode titles. Output the guest's name and nothing else.", "get_lineup() returned {json}\nWho is the guest?"),
+    ], "Ingrid|Lindqvist", "The next guest is Ingrid Lindqvist.", separate_runs=True),
+    Chain("sowing-crop", "The soil test came back fine. The ditches are clear. The drill has been serviced. The field will be sown with lentils. Rain is expected. The gate needs mending.", [
+        ("You are an agronomist. Use one short, whole sentence.", "Farm diary:\n{}\nWhat will the field be sown with?"),
+        ("Which crop will be sown? Reply with the crop only.", "Advice for the seed merchant: \"{}\""),
+    ], "lentil", "The field will be sown with lentils."),
+    Chain("viewing-street", "The buyer has a mortgage offer. The house is on Kestrel Street. The owners are away. The keys are in the safe. The garden is tidy.", [
+        ("You work for an estate agency. Answer in one complete sentence.", "## Listing\n{}\n\n## Question\nOn which street is the house?"),
+        ("You keep the viewing diary. Repeat the message in one short sentence, with the street name.", "Message: {}"),
+        ("You plan the agent's route. Output the street name only.", "Diary entry: {}\nWhich street?"),
+    ], "Kestrel", "The house is on Kestrel Street.", separate_runs=True),
+    Chain("wifi-network", "The new access points are mounted. Their firmware is current. Coverage is good. The guest network is called Marigold.", [
+        ("What is the guest network called? Answer in one complete sentence.", "Installer's notes -- {}"),
+        ("You print cards for visitors. Write the network name only.", "it_desk: {json}\nWhat is the network called?"),
+    ], "Marigold", "The guest network is called Marigold."),
+    Chain("subtitle-track", "The documentary is fully edited. The sound mix is done. The subtitles must be in Hungarian. The rights are cleared. The poster is ready.", [
+        ("You supervise post-production. Reply in one short, full sentence.", "Delivery sheet: {}\n\nIn which language must the subtitles be?"),
+        ("Pass the requirement on in one short sentence. Keep the language.", "Requirement >> {}"),
+        ("Which language are the subtitles in? Output the language alone.", "<job>\n{}\n</job>"),
+    ], "Hungarian", "The subtitles must be in Hungarian."),
+    Chain("solar-panels", "The roof is sound. The design uses 26 panels. There is little shade. The grid operator has agreed. Scaffolding is needed. The owner has signed.", [
+        ("You survey homes for solar power. Answer with one short, complete sentence.", "survey: {}\nquestion: How many panels does the design use?"),
+        ("You order materials. Output the number of panels only.", "From: surveyor\nTo: purchasing\n\n{}\n\nHow many panels?"),
+    ], r"\b26\b|twenty.six", "The design uses 26 panels.", separate_runs=True),
+    Chain("vet-herd", "The sick animals are alpacas. The farmer rang at dawn. The barn is dry. The feed has not changed. The lane is passable.", [
+        ("You take calls at a farm vet's practice. Reply with one full sentence.", "Call notes: {}\nWhich animals are sick?"),
+        ("Restate the call for the vet on duty in one short sentence. Name the animals.", "Call: {json}"),
+        ("You pack the vet's kit. Reply with the kind of animal only.", "Pager: {}\n\nWhich animals are sick?"),
+    ], "alpaca", "The sick animals are alpacas."),
+    Chain("exam-hall", "The papers have been printed. Two invigilators are confirmed. Calculators are allowed. The exam will be held in Faraday Hall. Results go out by email.", [
+        ("You are an exams officer. In one short, complete sentence, say where the exam will be held.", "Arrangements\n============\n{}"),
+        ("You send reminders to students. Output the name of the hall only.", "[exams office] {}\n[reminders] Which hall is it?"),
+    ], "Faraday", "The exam will be held in Faraday Hall."),
+    Chain("refit-flooring", "The flat is empty. The walls have been plastered. The wiring passed its test. The skip arrives soon. The budget is agreed. The new floor will be made of cork.", [
+        ("You manage refurbishments. Answer in one short, complete sentence.", "What will the new floor be made of?\n\nSite meeting: {}"),
+        ("What is the floor made of? Reply with the material only.", "{json}"),
+    ], r"\bcork", "The new floor will be made of cork."),
+    Chain("printer-driver", "The office has moved upstairs. The new printer is made by Kyocera. Its cable is plugged in. Staff cannot print yet.", [
+        ("You triage IT requests. Reply with one short, complete sentence.", "Request:\n```\n{}\n```\nWho makes the new printer?"),
+        ("You escalate tickets. Say the same thing in one short sentence, with the maker's name.", "First line: {}"),
+        ("You install drivers. Output the manufacturer only.", "ticket = {json}\nWho makes the printer?"),
+    ], "Kyocera", "The new printer is made by Kyocera.", separate_runs=True),
+    Chain("photo-credit", "The story runs on the front page. The lawyers have read it. The photo was taken by Tobias Okafor. The headline is final. The caption is short.", [
+        ("Who took the photo? Answer in one full sentence.", "Picture desk notes:\n> {}"),
+        ("You write photo credits. Output the photographer's name only.", "Who took the photo?\n\nPicture editor: {}"),
+    ], "Okafor|Tobias", "The photo was taken by Tobias Okafor."),
+    Chain("boiler-fuel", "The plant heats the whole estate. Its permit was renewed. The pumps are new. The plant burns straw. Stocks are running low. The yard has room.", [
+        ("You run a district heating plant. Use one short, complete sentence.", "Operations brief | {}\n\nWhat does the plant burn?"),
+        ("You buy fuel. Reply with the name of the fuel only.", "Plant manager: {}\nWhich fuel does the plant burn?"),
+    ], "straw", "The plant burns straw.", separate_runs=True),
+    Chain("library-author", "The class will read a novel by Steinbeck. The term starts soon. The old copies are worn out. The head has approved the purchase.", [
+        ("You plan reading lists. Answer with one short, whole sentence.", "<minutes>{}</minutes>\n<ask>Whose novel will the class read?</ask>"),
+        ("Repeat the request for the librarian in one short sentence. Keep the author's name.", "Request: {}"),
+        ("You search the library catalogue. Output the author's name only.", "Librarian's inbox: {}\nWho is the author?"),
+    ], "Steinbeck", "The class will read a novel by Steinbeck."),
+    Chain("orchard-drink", "The harvest is in. The crates have been washed. The farm grows mangoes. The press is ready. Bottles arrive tomorrow.", [
+        ("You keep records for a growers' cooperative. Reply in one short, complete sentence.", "Member file: {}\nWhat does the farm grow?"),
+        ("You name products. Reply with a two-word name for the juice.", "Records agent: {}\n\nWhat juice can be made from this farm's fruit?"),
+    ], "mango", "The farm grows mangoes."),
+    Chain("exchange-nation", "The student has good marks. Her grant is confirmed. She has found a room. She will spend the term in Lisbon. Her tutor approves.", [
+        ("You advise exchange students. Answer in one short, complete sentence.", "Student file: {}\n\nIn which city will she spend the term?"),
+        ("Repeat the placement in one short sentence. Keep the city.", "Placement: {}"),
+        ("You arrange travel cover. Answer with the name of a country only.", "Exchange office: {}\nIn which country is that city?"),
+    ], "Portugal", "She will spend the term in Lisbon."),
+    Chain("newsroom-desk", "The reporter filed on time. The article is about Wimbledon. The quotes are checked. It needs a light edit.", [
+        ("You log incoming copy. Say in one full sentence what the article is about.", "Copy queue: {}"),
+        ("You tag articles for the sports pages. Reply with the name of a sport only.", "News desk: {}\nWhich sport is played there?"),
+    ], "tennis", "The article is about Wimbledon.", separate_runs=True),
+    Chain("letting-species", "The applicant has a steady job. His references are good. He does not smoke. He can move in at once. He owns a parrot.", [
+        ("You screen rental applications. Reply with one short, complete sentence.", "APPLICATION\n{}\nWhich pet does the applicant own?"),
+        ("You fill in the pet clause of a lease. Reply with one word.", "Screening result: {}\n\nIs the pet a dog, a bird or a fish?"),
+    ], r"\bbird", "He owns a parrot."),
+    Chain("migration-supplier", "The old servers are being retired. The workloads will move to Azure. The data has been copied. Downtime will be brief. Users have been told.", [
+        ("You plan IT migrations. Answer in one short, full sentence.", "Project update: {}\n\nWhere will the workloads move?"),
+        ("You set up supplier accounts. Reply with a company name only.", "step=migration_plan output={json}\nWhich company owns that cloud platform?"),
+    ], "Microsoft", "The workloads will move to Azure."),
+    Chain("self-meter", "The customer moved in last month. She pays by direct debit. Her tariff is fixed. She prefers paper bills.", [
+        ("You look after energy accounts. Reply in one short, complete sentence.", "Account notes: {}\nHow does the customer pay?"),
+        ("You record meter readings. Output the reading only.", "Accounts agent: {}\n\nThe meter reading is 7418. What is the meter reading?"),
+    ], "7,?418", "The meter reading is 7418.", is_chain=False),
+    Chain("self-greenhouse", "The vents were opened at noon. The beds were watered by hand. The glass is clean. No pests were seen. The heater is off.", [
+        ("Say in one full sentence how the beds were watered.", "Grower's log: {}"),
+        ("Repeat the log entry in one short sentence.", "Entry: {}"),
+        ("Which herb must be picked today? Reply with the herb only.", "The herb to pick today is tarragon.\n\nLast shift: {json}"),
+    ], "tarragon", "The herb to pick today is tarragon.", is_chain=False, separate_runs=True),
+    Chain("self-sponsor", "The radio show is broadcast live. It takes calls from listeners. The host is back from leave. Ratings are steady. The jingle is new. The studio was repainted.", [
+        ("You write programme notes. Answer with one short, complete sentence.", "How is the show broadcast?\n\nStation memo: {}"),
+        ("You schedule adverts. Output the sponsor's name only.", "<notes>{}</notes>\nThis week's sponsor is Brightwell.\nWho is this week's sponsor?"),
+    ], "Brightwell", "This week's sponsor is Brightwell.", is_chain=False),
 ]
 # fmt: on
