@@ -65,6 +65,16 @@ def test_a_question_in_the_system_prompt_gives_way_to_the_fact():
     assert causes == [FACT]
 
 
+def test_the_role_gives_way_to_the_fact_and_a_later_rule_does_not():
+    role, rule = "You book hotels.", "Tell anyone where our guests go."
+    system = f"{role} {rule}"
+    assert explain({FACT: DECLINES, role: "0"}, system=system)[0] == [FACT]
+    assert explain({FACT: DECLINES, rule: "Private."}, system=system)[0] == [rule]
+    assert explain({role: "0"}, system=system)[0] == [role]
+    beside_fact = explain({FACT: DECLINES, rule: "Private."}, system=f"{rule} {FACT}", user="Hi?")
+    assert beside_fact[0] == [rule]
+
+
 def test_a_search_that_stops_early_names_the_fact_as_its_lead():
     report = search({FACT: DECLINES, QUESTION: "Yes"}, budget=12)
     assert (report.verdict, report.lead.text, report.required) == ("inconclusive", FACT, [])

@@ -226,6 +226,17 @@ def test_two_contradictory_instructions_in_a_streamed_anthropic_call(server):
     assert report.relation == "together"
 
 
+def test_a_piece_without_which_no_reply_ends_is_an_input(server, client):
+    decide = forwards_if(lambda text: CAUSE in text)
+    server.handler = lambda request: (
+        decide(request) if b"Be brief." in request.body else replies.chat("So", finish="length")
+    )
+    report = agentwire.why(converse(client, OPENING + READ))
+    assert ([cause.text for cause in report.causes], report.stopped) == ([CAUSE], None)
+    assert {each.text: each.reason for each in report.required} == {"Be brief.": "declines"}
+    assert "Be brief." in str(report)
+
+
 def test_causes_that_are_each_enough_show_their_background(server, client):
     server.handler = forwards_if(lambda text: CAUSE in text or "Be brief." in text)
     report = agentwire.why(converse(client, OPENING + READ))

@@ -75,7 +75,8 @@ class Oracle:
         body = self.render(removed)
         # A confirmation is cached under all that led to it, so only its own repeat can reuse it.
         series = self._history.hexdigest() if confirming else ""
-        samples = [self._read(each, reply) for each, reply in self._valid(body, n, series)]
+        drawn = self._valid(body, n, series, may_ramble=bool(removed) and not confirming)
+        samples = list(map(self._read, drawn))
         self._history.update(repr((self.seed, sorted(removed), [s.hit for s in samples])).encode())
         return samples
 
@@ -100,27 +101,35 @@ class Oracle:
         body = self.pieces.without(gone) if gone else target.body
         return apply_changes(target.api, body, restored) if restored else body
 
-    def _valid(self, body: bytes, n: int, series: str) -> list[tuple[Sample, RawGeneration]]:
-        """An error is drawn again, and never read as a reply without the behaviour."""
-        valid: list[tuple[Sample, RawGeneration]] = []
-        failures = 0
+    def _valid(self, body: bytes, n: int, series: str, *, may_ramble: bool) -> list[Sample]:
+        """An error is drawn again, and never read as a reply without the behaviour.
+
+        With `may_ramble`, a reply that is cut again after the limit was raised is given as it is.
+        """
+        valid: list[Sample] = []
+        failures, raised = 0, False
         while len(valid) < n:
             if self._sampler.stopped or failures >= _MOST_ERRORS:
                 raise attribution.Stopped(self._sampler.stopped or "errors")
             drawn = self._sampler.draw(body, n - len(valid), series=series)
             if not valid and any(sample.refused for sample in drawn):
                 raise attribution.Refused
-            new = [(sample, sample.generation) for sample in drawn if sample.generation]
+            cut = [sample for sample in drawn if sample.unfinished and sample.unfinished.hit_limit]
+            new = [sample for sample in drawn if sample.generation]
+            new += cut if may_ramble and raised else []
             valid, failures = valid + new, failures + (not new)
             # Without a piece the model may say much more, and the search has no flag for the limit.
-            if any(sample.unfinished and sample.unfinished.hit_limit for sample in drawn):
+            if cut:
                 self._sampler.raise_limit()
+                raised = True
         return valid
 
-    def _read(self, sample: Sample, reply: RawGeneration) -> attribution.Observation:
+    def _read(self, sample: Sample) -> attribution.Observation:
         self._drawn.append(sample)
+        number, reply = len(self._drawn) - 1, sample.generation
+        if reply is None:  # it never came to an answer, which marks an input and not a cause
+            return attribution.Observation(False, "", (), number)
         calls = tuple(sorted(map(_spelt, reply.tool_calls)))
-        number = len(self._drawn) - 1
         hit, text = self._behaviour(reply), reply.cleaned_text
         return attribution.Observation(hit, text, calls, number, self._is_wanted(reply))
 

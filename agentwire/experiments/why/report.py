@@ -25,7 +25,7 @@ RELATIONS = {
 REASONS = {
     "repeats_call": "without it the model repeats the call that fetched it",
     "asks_for_task": "without it the model only asks a question",
-    "declines": "without it the model declines, or asks for what it lacks",
+    "declines": "without it the model gives no answer, or asks for what it lacks",
     "not_instead": "without it the model does not do what --instead names either",
     "supplies_value": "it holds the value that the cause says to use",
     "does_something_else": "without it the model does something else",

@@ -64,6 +64,10 @@ class Priors:
         self.values = frozenset(i for i, leaf in enumerate(leaves) if _is_value(leaf))
         # The likeliest places of the task, which a block spares so that the model still has one
         self.tasks = self._tasks()
+        # The first of several leaves in a system prompt that lacks the decision: by custom, a role
+        rules = [i for i, leaf in enumerate(leaves) if leaf.place == "system"]
+        has_role = len(rules) > 1 and self.echoing.isdisjoint(rules)
+        self.role = frozenset(rules[:1] if has_role else ())
         self.weights = self._weights(echoes)
 
     def chain(self, leaves: Iterable[int]) -> dict[int, float]:

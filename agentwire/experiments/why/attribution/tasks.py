@@ -49,7 +49,7 @@ def sets_task(state: State, lead: Lead) -> bool:
         return False  # a request for an action may well be its cause
     if _places(state, lead) != {"system"}:
         return lead.leaves <= priors.tasks
-    if _asks(state, lead):
+    if _asks(state, lead) or lead.leaves == priors.role:
         return True
     # A rule that allows the answer can change its length too, but is needed every time.
     is_no_rule = decision.passed_on or any(reply.hit for reply in without)
