@@ -18,7 +18,7 @@ from agentwire._util.text import WORD
 from agentwire.conversation.dispatch import Dispatch
 from agentwire.conversation.run import conversation_of, dispatch_of
 from agentwire.model.parts import Turn
-from agentwire.trace.catalog import TraceWarning, runs_before
+from agentwire.trace.catalog import TraceWarning, runs_before, trace_files
 from agentwire.trace.trace import Trace
 
 _DISTINCTIVE = 20  # a text this long that a model wrote earlier is no coincidence
@@ -76,8 +76,7 @@ def _earlier(entered: Dispatch, other_runs: bool) -> Iterator[Dispatch]:
 def _predates_writers(by: Dispatch, entered: Dispatch, index: int, text: str) -> bool:
     """Whether the same document was sent before any model wrote the text, which `by` did."""
     earlier = list(_earlier(entered, by.call.trace is not entered.call.trace))[::-1]
-    runs = {each.call.trace.id for each in earlier} - {entered.call.trace.id}
-    if len(runs) >= _MOST_RUNS or len(earlier) >= _ENOUGH_DISPATCHES:
+    if by.call.trace is not entered.call.trace and _may_lack_runs(entered.call.trace):
         # The oldest reader may have had the text from a run that is no longer read.
         earlier = [each for each in earlier if each.call.trace is by.call.trace]
     turn, words = entered.turns[index], _words(text)
@@ -92,6 +91,12 @@ def _predates_writers(by: Dispatch, entered: Dispatch, index: int, text: str) ->
         if wrote(each, text, turn) or _words(each.text) in words:
             break
     return False
+
+
+def _may_lack_runs(trace: Trace) -> bool:
+    """Whether the folder of a trace may hold earlier runs beyond those that are read."""
+    many_files = len(trace_files(trace.files[0].parent)) > _MOST_RUNS
+    return many_files or len(trace._computed(_of_other_runs)) >= _ENOUGH_DISPATCHES
 
 
 def _of_other_runs(trace: Trace) -> list[Dispatch]:
