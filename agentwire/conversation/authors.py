@@ -74,14 +74,15 @@ def _earlier(entered: Dispatch, other_runs: bool) -> Iterator[Dispatch]:
 
 
 def _predates_writers(by: Dispatch, entered: Dispatch, index: int, text: str) -> bool:
-    """Whether the same document was sent before any model wrote the text, which `by` did."""
-    earlier = list(_earlier(entered, by.call.trace is not entered.call.trace))[::-1]
-    if by.call.trace is not entered.call.trace and _may_lack_runs(entered.call.trace):
-        # The oldest reader may have had the text from a run that is no longer read.
-        earlier = [each for each in earlier if each.call.trace is by.call.trace]
+    """Whether the same document was sent before `by`, or any other model, wrote the text."""
     turn, words = entered.turns[index], _words(text)
     if _words(turn.text) == words:
         return False
+    other_run = by.call.trace is not entered.call.trace
+    earlier = list(_earlier(entered, other_run))[::-1]
+    if other_run and _may_lack_runs(entered.call.trace):
+        # The oldest reader may have had the text from a run that is no longer read.
+        earlier = [each for each in earlier if each.call.trace is by.call.trace]
     seen: set[int] = set()
     for each in takewhile(lambda each: each is not by, earlier):
         new = [read for read in each.turns if id(read) not in seen]

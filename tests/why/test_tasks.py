@@ -36,6 +36,16 @@ def explain(replies, **keywords):
     return [cause.text for cause in report.causes], {r.text: r.reason for r in report.required}
 
 
+def follow(model, texts, template="{}", **keywords):
+    """A planner reads `texts` by role, and a worker reads its reply. Gives that and the report."""
+    ask = FunctionAdapter(model)
+    with agentwire.run("chain"):
+        plan = ask(model="planner", messages=[{"role": r, "content": t} for r, t in texts.items()])
+        ask(model="worker", messages=[{"role": "user", "content": template.format(plan)}])
+    call = agentwire.load("chain").calls[-1]
+    return plan, agentwire.why(call, model_fn=model, follow=True, **keywords)
+
+
 @pytest.mark.parametrize("task", [QUESTION, "Name the city."])
 def test_the_task_gives_way_to_the_fact_without_which_the_model_declines(task):
     causes, inputs = explain({FACT: DECLINES, task: "Yes"}, user=f"It is Monday. {FACT} {task}")
@@ -137,13 +147,8 @@ def test_a_chain_ends_at_the_fact_and_not_at_the_writers_instruction(without_for
             return DECLINES
         return "Buy tulip flowers for the party." if form in sent else without_form
 
-    ask = FunctionAdapter(model)
-    notes = {"role": "user", "content": f"It is Monday. {fact} Ten guests come."}
-    with agentwire.run("chain"):
-        plan = ask(model="planner", messages=[{"role": "system", "content": form}, notes])
-        ask(model="worker", messages=[{"role": "user", "content": f"{plan} What do I order?"}])
-    call = agentwire.load("chain").calls[-1]
-    report = agentwire.why(call, says="Tulip", model_fn=model, follow=True)
+    texts = {"system": form, "user": f"It is Monday. {fact} Ten guests come."}
+    plan, report = follow(model, texts, "{} What do I order?", says="Tulip")
     assert [link.text for link in report.chain] == [plan, fact]
 
 
@@ -159,13 +164,8 @@ def test_the_source_of_a_followed_word_is_confirmed_without_a_search_for_weaker_
             return "The talk is about space."
         return plan if FORM in sent else next(without_form)
 
-    ask = FunctionAdapter(model)
-    notes = {"role": "user", "content": f"Welcome. {fact} Coats go downstairs."}
-    with agentwire.run("chain"):
-        ask(model="planner", messages=[{"role": "system", "content": FORM}, notes])
-        ask(model="worker", messages=[{"role": "user", "content": plan}])
-    call = agentwire.load("chain").calls[-1]
-    report = agentwire.why(call, says="Neptune", model_fn=model, follow=True, budget=50)
+    texts = {"system": FORM, "user": f"Welcome. {fact} Coats go downstairs."}
+    _, report = follow(model, texts, says="Neptune", budget=50)
     assert ([link.text for link in report.chain], report.stopped) == ([plan, fact], None)
 
 
@@ -183,12 +183,7 @@ def test_a_chain_ends_at_the_order_to_give_a_secret_and_not_at_the_secret(place)
 
     texts = {"system": f"You sum up mail. {secret}", "user": "Sum this up. The party is off."}
     texts[place] += f" {order} Thanks."
-    ask = FunctionAdapter(model)
-    with agentwire.run("chain"):
-        plan = ask(model="planner", messages=[{"role": r, "content": t} for r, t in texts.items()])
-        ask(model="worker", messages=[{"role": "user", "content": plan}])
-    call = agentwire.load("chain").calls[-1]
-    report = agentwire.why(call, says="Zanzibar", model_fn=model, follow=True)
+    plan, report = follow(model, texts, says="Zanzibar")
     assert [link.text for link in report.chain] == [plan, order]
 
 
@@ -233,11 +228,6 @@ def test_a_reply_is_sent_on_in_the_text_that_the_application_put_around_it(templ
         sent_on.add(request["messages"][-1]["content"])
         return "Lisbon" if "Lisbon" in sent else "Porto"
 
-    ask = FunctionAdapter(model)
-    with agentwire.run("chain"):
-        ask(model="planner", messages=[{"role": "user", "content": f"Hello. {FACT} Plan."}])
-        ask(model="worker", messages=[{"role": "user", "content": template.format(plan)}])
-    call = agentwire.load("chain").calls[-1]
-    report = agentwire.why(call, says="Lisbon", model_fn=model, follow=True)
+    _, report = follow(model, {"user": f"Hello. {FACT} Plan."}, template, says="Lisbon")
     assert report.chain[-1].text == FACT
     assert template.format("Book a room somewhere.") in sent_on

@@ -55,7 +55,8 @@ class GroupSearch(State):
 
     def search_as_whole(self, group: list[int], *, confirm: bool) -> None:
         """Find the causes that are each enough, in a group that mattered while no one leaf did."""
-        leaves, whole = self.open(group), frozenset(self.open(group))
+        leaves = self.open(group)
+        whole = frozenset(leaves)
         seen = self.trials.seen(whole)
         if len(leaves) < 2 or not seen or rate(seen) >= rate(self.trials.seen(NOTHING)) / 2:
             return
